@@ -1,0 +1,53 @@
+"""Goal GAN and SAC-X for Stable-Baselines3."""
+
+from importlib import import_module
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+from sb3_goalgan.envs import register_envs
+
+if TYPE_CHECKING:
+    from sb3_goalgan.callbacks import CoverageCallback, CurriculumCallback, GoalGANCallback
+    from sb3_goalgan.goals import Episodes, GoalSpace
+    from sb3_goalgan.hindsight import GoalFeatures, HindsightReplayBuffer, StablePolicy
+    from sb3_goalgan.samplers import GoalSampler
+    from sb3_goalgan.wrappers import ActionRepeat, AsGoalEnv, GoalWrapper
+
+__version__ = version("sb3-goalgan")
+__all__ = [
+    "ActionRepeat",
+    "AsGoalEnv",
+    "CoverageCallback",
+    "CurriculumCallback",
+    "Episodes",
+    "GoalFeatures",
+    "GoalGANCallback",
+    "GoalSampler",
+    "GoalSpace",
+    "GoalWrapper",
+    "HindsightReplayBuffer",
+    "StablePolicy",
+]
+
+# Names load on first use, so that the command line starts without torch.
+_EXPORTS = {
+    "callbacks": ("CoverageCallback", "CurriculumCallback", "GoalGANCallback"),
+    "goals": ("Episodes", "GoalSpace"),
+    "hindsight": ("GoalFeatures", "HindsightReplayBuffer", "StablePolicy"),
+    "samplers": ("GoalSampler",),
+    "wrappers": ("ActionRepeat", "AsGoalEnv", "GoalWrapper"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _EXPORTS.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *__all__]
+
+
+register_envs()

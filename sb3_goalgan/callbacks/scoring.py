@@ -1,0 +1,83 @@
+"""Score the policy at intervals, apart from training."""
+
+import time
+from abc import abstractmethod
+from typing import NamedTuple
+
+import gymnasium as gym
+import numpy as np
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.vec_env import VecEnv
+
+from sb3_goalgan import evaluation
+from sb3_goalgan.arguments import check_count
+from sb3_goalgan.callbacks.checks import check_separate
+from sb3_goalgan.seeding import make_rng
+
+
+class Score(NamedTuple):
+    """One evaluation, after ``steps`` training steps."""
+
+    steps: int
+    value: float
+
+
+class ScoreCallback(BaseCallback):
+    """Evaluates every ``eval_freq`` steps, summed over all envs, and once more when training ends."""
+
+    def __init__(
+        self, eval_env: gym.Env | VecEnv, eval_freq: int, deterministic: bool, seed: int | None, verbose: int
+    ) -> None:
+        super().__init__(verbose)
+        self.eval_env = evaluation.as_eval_env(eval_env)
+        self.eval_freq = check_count("eval_freq", eval_freq)
+        self.deterministic = deterministic
+        self.seed = seed
+        self.history: list[Score] = []
+        #: Time spent evaluating.
+        self.seconds = 0.0
+        self._due = 0
+        self._scored_last = False
+
+    @abstractmethod
+    def measure(self, policy: evaluation.Policy, rng: np.random.Generator) -> float:
+        """Play ``policy`` in ``eval_env``, and return its score."""
+
+    @abstractmethod
+    def _record(self, value: float, final: bool) -> None:
+        """Hand the latest evaluation to the logger."""
+
+    def score(self, model: BaseAlgorithm) -> float:
+        """Evaluate any model now, without logging."""
+        rng = make_rng(model.seed if self.seed is None else self.seed, f"evaluation at {model.num_timesteps}")
+        with evaluation.acting(model, rng, deterministic=self.deterministic) as policy:
+            return self.measure(policy, rng)
+
+    def _on_training_start(self) -> None:
+        check_separate(self.eval_env, self.training_env)
+        self._schedule_next()
+        self._scored_last = False
+
+    def _on_step(self) -> bool:
+        return True
+
+    def _on_rollout_start(self) -> None:
+        if self.model.num_timesteps >= self._due:
+            self._evaluate(final=False)
+
+    def _on_training_end(self) -> None:
+        if not self._scored_last:
+            self._scored_last = True
+            self._evaluate(final=True)
+
+    def _schedule_next(self) -> None:
+        self._due = (self.model.num_timesteps // self.eval_freq + 1) * self.eval_freq
+
+    def _evaluate(self, final: bool) -> None:
+        started, steps = time.perf_counter(), self.model.num_timesteps
+        self.history.append(Score(steps, self.score(self.model)))
+        self._record(self.history[-1].value, final)
+        self.logger.dump(steps)
+        self._schedule_next()
+        self.seconds += time.perf_counter() - started

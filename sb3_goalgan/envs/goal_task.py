@@ -1,0 +1,132 @@
+"""Reach a point: the task shared by the point and the ant."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from sb3_goalgan.envs.layout import Arena
+from sb3_goalgan.envs.task import StepResult, Task, TaskEnv
+from sb3_goalgan.episodes import CurriculumPort, EpisodeTracker
+from sb3_goalgan.goals import GoalSurvey, as_goals
+from sb3_goalgan.seeding import make_rng
+from sb3_goalgan.wrappers.indicator import IndicatorGoals
+from sb3_goalgan.wrappers.survey import SURVEY_RESETS
+
+
+class Body(ABC):
+    """The physics of a batch of bodies that start at the origin. Actions are in [-1, 1]."""
+
+    n_actions: int
+    n_observations: int
+
+    @abstractmethod
+    def reset(self, row: int) -> None: ...
+
+    @abstractmethod
+    def step(self, actions: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return which rows fell, and which diverged."""
+
+    @abstractmethod
+    def positions(self, rows: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def observe(self, rows: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def render(self, row: int, goal: np.ndarray, arena: Arena) -> np.ndarray: ...
+
+    def close(self) -> None:  # noqa: B027
+        """Free whatever the body holds."""
+
+
+class GoalTask(Task, IndicatorGoals):
+    """Bodies in an arena, each with a goal."""
+
+    def __init__(self, n_envs: int, body: Body, arena: Arena, distance_weight: float) -> None:
+        super().__init__(n_envs)
+        self.body = body
+        self.arena = arena
+        self.goal_space = arena.space
+        self.distance_weight = float(distance_weight)
+        self.goals = np.zeros((n_envs, arena.space.n_dims), dtype=np.float32)
+        self.trackers = [EpisodeTracker() for _ in range(n_envs)]
+        goal_box = gym.spaces.Box(-np.inf, np.inf, (arena.space.n_dims,), np.float32)
+        state_box = gym.spaces.Box(-np.inf, np.inf, (body.n_observations,), np.float32)
+        self.observation_space = gym.spaces.Dict(observation=state_box, achieved_goal=goal_box, desired_goal=goal_box)
+        self.action_space = gym.spaces.Box(-1, 1, (body.n_actions,), np.float32)
+        self._wandering = np.zeros(n_envs, dtype=bool)
+
+    def seed(self, row: int, seed: int) -> None:
+        super().seed(row, seed)
+        self.trackers[row].seed(seed)
+
+    def reset(self, row: int, options: dict[str, Any]) -> None:
+        n_dims = self.goal_space.n_dims
+        forced = as_goals([options["goal"]], n_dims)[0] if "goal" in options else None
+        self.body.reset(row)
+        self._wandering[row] = False
+        start = np.zeros(n_dims, dtype=np.float32)
+        self.goals[row] = self.trackers[row].begin(start, self.arena.sample(self.rngs[row]), forced)
+
+    def step(self, actions: np.ndarray, rows: np.ndarray) -> StepResult:
+        for row in rows[self._wandering[rows]].tolist():
+            if (next_goal := self.trackers[row].redirect()) is not None:
+                self.goals[row] = next_goal
+        finite = np.isfinite(actions).all(1)
+        fell, diverged = self.body.step(np.where(finite[:, None], actions, 0).clip(-1, 1), rows)
+        diverged = diverged | ~finite
+
+        achieved, desired = self.body.positions(rows), self.goals[rows]
+        hit = self.compute_success(achieved, desired)
+        rewards = self.compute_reward(achieved, desired) - (hit & diverged)
+        hit &= ~diverged
+        for row, position, success in zip(rows.tolist(), achieved, hit.tolist(), strict=True):
+            self.trackers[row].record(position, success)
+        for row in rows[hit].tolist():
+            self._wandering[row] = self.trackers[row].wanders
+        wandering = self._wandering[rows]
+        return StepResult(rewards, fell | diverged | (hit & ~wandering), hit | wandering)
+
+    def observe(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        return {
+            "achieved_goal": self.body.positions(rows),
+            "desired_goal": self.goals[rows],
+            "observation": self.body.observe(rows),
+        }
+
+    def survey(self) -> GoalSurvey:
+        rng = make_rng(0, "survey")
+        task_goals = np.array([self.arena.sample(rng) for _ in range(SURVEY_RESETS)])
+        return self._survey(np.zeros_like(task_goals), task_goals, self.arena.walls)
+
+    def render(self, row: int) -> np.ndarray:
+        return self.body.render(row, self.goals[row], self.arena)
+
+    def close(self) -> None:
+        self.body.close()
+
+
+class GoalEnv(TaskEnv, IndicatorGoals, CurriculumPort):
+    """One row of a :class:`GoalTask`. It takes curriculum goals as it is, without a wrapper."""
+
+    batch: GoalTask
+
+    def __init__(self, task: GoalTask | str, render_mode: str | None = None, row: int = 0, **kwargs: Any) -> None:
+        super().__init__(task, render_mode, row, **kwargs)
+        self.goal_space = self.batch.goal_space
+        self.distance_weight = self.batch.distance_weight
+        self.tracker = self.batch.trackers[row]
+        self.test_goals = self.batch.arena.test_goals
+
+    @property
+    def goal(self) -> np.ndarray:
+        return self.batch.goals[self.row].copy()
+
+    @goal.setter
+    def goal(self, goal: np.ndarray) -> None:
+        self.batch.goals[self.row] = goal
+
+    def survey_goals(self) -> GoalSurvey:
+        return self.batch.survey()

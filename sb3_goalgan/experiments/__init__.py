@@ -1,0 +1,1 @@
+"""Recipes, and what runs, resumes and reports them."""

@@ -1,0 +1,56 @@
+"""Score a saved run again, and film it."""
+
+from pathlib import Path
+
+import numpy as np
+from stable_baselines3.common.base_class import BaseAlgorithm
+
+from sb3_goalgan import evaluation
+from sb3_goalgan.callbacks import CoverageCallback
+from sb3_goalgan.experiments import build, figures
+from sb3_goalgan.experiments.recipe import Recipe
+from sb3_goalgan.experiments.run_folder import RunFolder
+from sb3_goalgan.experiments.train import use_cpu_well
+from sb3_goalgan.seeding import make_rng
+
+GIF_EPISODES = 3
+GIF_FRAMES_PER_EPISODE = 100
+
+
+def evaluate(out: str | Path, gif: Path | None = None, threads: int = 1) -> float:
+    """Return the score of the run in ``out``, and redraw its coverage map if it has one."""
+    folder = RunFolder(out)
+    recipe, _ = folder.read()
+    if not folder.model_file.exists():
+        raise FileNotFoundError(f"The run in {out} has not finished. Finish it with: sb3-goalgan resume {out}")
+    use_cpu_well(threads)
+    model = build.algorithm_class(recipe).load(folder.model_file, device="cpu")
+    scorer = build.make_scorer(recipe, threads)
+    score = scorer.score(model)
+    if isinstance(scorer, CoverageCallback):
+        scorer.figure().savefig(folder.path / "coverage.png")
+    if gif is not None:
+        figures.save_gif(gif, _film(model, recipe), seconds_per_frame=0.05)
+    return score
+
+
+def _film(model: BaseAlgorithm, recipe: Recipe) -> list[np.ndarray]:
+    env = build.make_env(recipe, 1, render_mode="rgb_array")
+    frames: list[np.ndarray] = []
+    try:
+        env.seed(0)
+        obs = env.reset()
+        with evaluation.acting(model, make_rng(0, "film"), deterministic=recipe.test_deterministic) as policy:
+            for _ in range(GIF_EPISODES):
+                episode, stride, n_steps, done = [], 1, 0, False
+                while not done:
+                    if n_steps % stride == 0:
+                        episode.append(np.asarray(env.get_images()[0]))
+                    if len(episode) > GIF_FRAMES_PER_EPISODE:
+                        episode, stride = episode[::2], 2 * stride
+                    obs, _, (done,), _ = env.step(policy(obs))
+                    n_steps += 1
+                frames += episode
+    finally:
+        env.close()
+    return frames

@@ -1,0 +1,80 @@
+"""A recipe: everything that defines a run but its seed, as plain data."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from sb3_goalgan.arguments import check_choice, check_count
+
+ALGORITHMS = {
+    "ddpg": "stable_baselines3:DDPG",
+    "ppo": "stable_baselines3:PPO",
+    "sac": "stable_baselines3:SAC",
+    "td3": "stable_baselines3:TD3",
+    "trpo": "sb3_contrib:TRPO",
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Classes and functions are named as ``"package.module:name"``.
+
+    :param name: ``TASK-ALGO``
+    :param env_id: One of this package's envs, or ``"package:Id-v0"`` for another
+    :param algorithm: A key of ``ALGORITHMS``
+    :param steps: The budget: training and labelling steps, with repeated actions counted each time
+    :param n_envs: Training envs
+    :param eval_every: Steps between evaluations
+    :param env: Arguments of the env
+    :param action_repeat: Steps for each action
+    :param learner: Arguments of the algorithm. ``action_noise`` is ``{"sigma": s, "theta": t}``, where a ``theta``
+        below 1 correlates it over time; ``learning_rate`` may be a pair, for a linear change from first to second.
+    :param sampler: Name of the goal sampler, or None for the env's own goals
+    :param sampler_options: Arguments of the sampler
+    :param curriculum: Arguments of :class:`~sb3_goalgan.CurriculumCallback`
+    :param n_label_envs: Above 0, goals are labelled by extra episodes in this many envs
+    :param test_horizon: Steps of a test episode, if not the env's own horizon
+    :param test_rollouts: Episodes for each test goal
+    :param test_deterministic: Whether tests act without the policy's own noise
+    :param stop_at: End the run at the first evaluation that scores this
+    """
+
+    name: str
+    env_id: str
+    algorithm: str
+    steps: int
+    n_envs: int
+    eval_every: int
+    env: dict[str, Any] = field(default_factory=dict)
+    action_repeat: int = 1
+    learner: dict[str, Any] = field(default_factory=dict)
+    sampler: str | None = "goal-gan"
+    sampler_options: dict[str, Any] = field(default_factory=dict)
+    curriculum: dict[str, Any] = field(default_factory=dict)
+    n_label_envs: int = 0
+    test_horizon: int | None = None
+    test_rollouts: int = 1
+    test_deterministic: bool = True
+    stop_at: float | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("algorithm", self.algorithm, ALGORITHMS)
+        for name in ("steps", "n_envs", "eval_every", "action_repeat"):
+            check_count(name, getattr(self, name))
+
+    def with_sampler(self, sampler: str | None) -> Recipe:
+        """Swap the sampler. Options of the old one do not carry over."""
+        return self if sampler == self.sampler else replace(self, sampler=sampler, sampler_options={})
+
+    def changed(self, changes: dict[str, Any]) -> Recipe:
+        """Return a copy with values replaced by dotted path, such as ``{"learner.gamma": 0.9}``."""
+        values = asdict(self)
+        for path, value in changes.items():
+            *parents, key = path.split(".")
+            check_choice("recipe field", path.partition(".")[0], values)
+            target = values
+            for parent in parents:
+                target = target.setdefault(parent, {})
+            target[key] = value
+        return Recipe(**values)

@@ -1,0 +1,105 @@
+"""Ring storage for trajectories, with each observation stored once."""
+
+from typing import Any
+
+import numpy as np
+
+Layout = dict[str, tuple[tuple[int, ...], np.dtype]]
+_OPEN = -1
+
+
+class Trajectories:
+    """One ring of rows for each env. A row is an observation and the step taken from it.
+
+    The next observation is the next row, so a trajectory of n steps takes n + 1 rows. Rows have absolute numbers,
+    which keep growing past the ring's length; :meth:`locate` maps them to storage.
+
+    :param n_envs: Rings
+    :param n_rows: Length of each ring
+    :param observations: Shape and dtype of each part of an observation
+    :param steps: Shape and dtype of each thing that is stored for a step
+    """
+
+    def __init__(self, n_envs: int, n_rows: int, observations: Layout, steps: Layout) -> None:
+        self.n_envs, self.n_rows = n_envs, n_rows
+        layout = {**observations, **steps, "last_row": ((), np.dtype(np.int64))}
+        self.columns = {name: np.zeros((n_envs * n_rows, *shape), dtype) for name, (shape, dtype) in layout.items()}
+        self.observation_keys = list(observations)
+        self._envs = np.arange(n_envs)
+        self.clear()
+
+    def clear(self) -> None:
+        self.n_steps = 0
+        self._written = np.zeros(self.n_envs, dtype=np.int64)
+        self._first_row = np.zeros(self.n_envs, dtype=np.int64)
+        self._running = np.zeros(self.n_envs, dtype=bool)
+
+    @property
+    def longest_running(self) -> int:
+        """Steps in the longest trajectory that has not ended."""
+        return int(((self._written - 1 - self._first_row) * self._running).max())
+
+    def locate(self, envs: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return envs * self.n_rows + rows % self.n_rows
+
+    def add(self, obs: dict[str, np.ndarray], next_obs: dict[str, np.ndarray], step: dict[str, np.ndarray], dones: np.ndarray) -> None:
+        """Store one step of every env. An observation that is not the last ``next_obs`` starts a new trajectory."""
+        newest = self.locate(self._envs, self._written - 1)
+        continues = self._running.copy()
+        for key in self.observation_keys:
+            stored = self.columns[key].take(newest, axis=0)
+            same = stored == obs[key].astype(stored.dtype, copy=False).reshape(stored.shape)
+            continues &= same.reshape(self.n_envs, -1).all(1)
+        if not continues.all():
+            fresh = np.flatnonzero(~continues)
+            self.end(fresh)
+            self._first_row[fresh], self._running[fresh] = self._written[fresh], True
+            self._append(fresh, {key: obs[key][fresh] for key in self.observation_keys})
+            newest = self.locate(self._envs, self._written - 1)
+        self._write(newest, step)
+        self._append(self._envs, next_obs)
+        self.n_steps += 1
+        if dones.any():
+            self.end(np.flatnonzero(dones))
+
+    def end(self, envs: np.ndarray) -> None:
+        """End the running trajectories of ``envs``."""
+        for env in envs[self._running[envs]]:
+            rows = np.arange(self._first_row[env], self._written[env])
+            self.columns["last_row"][self.locate(env, rows)] = rows[-1]
+        self._running[envs] = False
+
+    def draw(self, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Draw at most ``n`` stored steps uniformly. Return their envs, their rows and their trajectories' last rows."""
+        envs = rng.integers(self.n_envs, size=n)
+        written = self._written[envs]
+        rows = written - 1 - (rng.random(n) * np.minimum(written, self.n_rows)).astype(np.int64)
+        last = self.columns["last_row"][self.locate(envs, rows)]
+        last = np.where(last == _OPEN, written - 1, last)
+        has_step = rows < last
+        return envs[has_step], rows[has_step], last[has_step]
+
+    def _append(self, envs: np.ndarray, obs: dict[str, np.ndarray]) -> None:
+        places = self.locate(envs, self._written[envs])
+        self._write(places, {key: obs[key] for key in self.observation_keys})
+        self.columns["last_row"][places] = _OPEN
+        self._written[envs] += 1
+
+    def _write(self, places: np.ndarray, values: dict[str, np.ndarray]) -> None:
+        for name, value in values.items():
+            column = self.columns[name]
+            column[places] = value.reshape(len(places), *column.shape[1:])
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Rows that were never written stay out of the file.
+        used = self._written.max()
+        return {**vars(self), "columns": {name: self._by_env(column)[:, :used] for name, column in self.columns.items()}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, columns={})
+        for name, used in state["columns"].items():
+            self.columns[name] = np.zeros((self.n_envs * self.n_rows, *used.shape[2:]), used.dtype)
+            self._by_env(self.columns[name])[:, : used.shape[1]] = used
+
+    def _by_env(self, column: np.ndarray) -> np.ndarray:
+        return column.reshape(self.n_envs, self.n_rows, *column.shape[1:])

@@ -1,0 +1,119 @@
+"""Arrays in, a matplotlib figure out. Goals of more than two dimensions show their first two."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sb3_goalgan.goals import GoalSpace
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_COLOURS = {"easy": "#1a9850", "intermediate": "#2166ac", "hard": "#d73027"}
+
+
+@dataclass(frozen=True)
+class LabelledGoals:
+    """One round's goals, by label, after ``steps`` steps of training."""
+
+    steps: int
+    easy: np.ndarray
+    intermediate: np.ndarray
+    hard: np.ndarray
+
+
+def plot_goals(rounds: Sequence[LabelledGoals], space: GoalSpace, walls: np.ndarray) -> Figure:
+    """Draw one panel for each round."""
+    figure = new_figure(max(3.2 * len(rounds), 4.0), 3.9)
+    for axes, labelled in zip(figure.subplots(1, len(rounds), squeeze=False)[0], rounds, strict=True):
+        _draw_arena(axes, space, walls)
+        for label, colour in _COLOURS.items():
+            axes.scatter(*_xy(getattr(labelled, label)), s=12, color=colour, alpha=0.75, linewidths=0, label=label)
+        axes.set_title(f"{labelled.steps:,} steps")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False, markerscale=2)
+    return figure
+
+
+def plot_coverage(goals: np.ndarray, success_rates: np.ndarray, space: GoalSpace, walls: np.ndarray) -> Figure:
+    """Colour each test goal by its success rate."""
+    figure = new_figure(4.6, 3.9)
+    axes = figure.subplots()
+    _draw_arena(axes, space, walls)
+    size = np.clip(9000 / len(goals), 4, 90)
+    dots = axes.scatter(*_xy(goals), c=success_rates, s=size, marker="s", cmap="viridis", vmin=0, vmax=1, linewidths=0)
+    figure.colorbar(dots, label="success rate", shrink=0.8)
+    axes.set_title(f"coverage {success_rates.mean():.2f}")
+    return figure
+
+
+def plot_curves(groups: Mapping[str, Sequence[np.ndarray]]) -> Figure:
+    """Draw each group's median score by steps and by seconds, with a bootstrap interval if it has several runs.
+
+    :param groups: For each label, one array of (steps, seconds, score) rows for each run
+    """
+    figure = new_figure(9.5, 3.6)
+    for column, (axes, unit) in enumerate(
+        zip(figure.subplots(1, 2, sharey=True), ("env steps", "seconds"), strict=True)
+    ):
+        for label, curves in groups.items():
+            x = np.linspace(max(curve[0, column] for curve in curves), min(curve[-1, column] for curve in curves), 60)
+            scores = np.array([np.interp(x, curve[:, column], curve[:, 2]) for curve in curves])
+            # Matplotlib would read a pair of dollar signs as mathematics.
+            (line,) = axes.plot(x, np.median(scores, axis=0), label=label.replace("$", r"\$"))
+            axes.fill_between(x, *median_interval(scores), color=line.get_color(), alpha=0.15, linewidth=0)
+        axes.set(xlabel=unit, xlim=(0, None), ylim=(0, 1.02))
+        axes.grid(alpha=0.3)
+    figure.axes[0].set_ylabel("score")
+    figure.legend(
+        figure.axes[0].lines,
+        [line.get_label() for line in figure.axes[0].lines],
+        loc="outside right center",
+        frameon=False,
+        fontsize=8,
+    )
+    return figure
+
+
+def median_interval(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the 95% percentile-bootstrap interval of the median over the first axis."""
+    from scipy.stats import bootstrap
+
+    if len(samples) == 1:
+        return samples[0], samples[0]
+    return bootstrap((samples,), np.median, n_resamples=2000, method="percentile", rng=0).confidence_interval
+
+
+def new_figure(width: float, height: float) -> Figure:
+    """Return a figure that pyplot does not know of, so the user's own plots and backend are left alone."""
+    from matplotlib.figure import Figure
+
+    return Figure((width, height), dpi=100, layout="constrained")
+
+
+def to_pixels(figure: Figure) -> np.ndarray:
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return np.array(canvas.buffer_rgba())[..., :3]
+
+
+def _xy(points: np.ndarray) -> np.ndarray:
+    return np.pad(points, ((0, 0), (0, 1)))[:, :2].T
+
+
+def _draw_arena(axes: Axes, space: GoalSpace, walls: np.ndarray) -> None:
+    from matplotlib.collections import PolyCollection
+
+    corners = walls[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
+    axes.add_collection(PolyCollection(list(corners), color="0.8", zorder=0))
+    (x_low, x_high), (y_low, y_high) = _xy(space.centre + 1.12 * np.outer([-1, 1], space.half_width))
+    axes.set_xlim(x_low, x_high)
+    if space.n_dims > 1:
+        axes.set_ylim(y_low, y_high)
+        axes.set_aspect(space.tolerance[0] / space.tolerance[1])

@@ -1,0 +1,71 @@
+"""A memory of points that keeps them apart."""
+
+from typing import Any
+
+import numpy as np
+
+from sb3_goalgan.samplers.neighbours import kd_tree
+
+CAPACITY = 4096
+_COARSENING = 1.25
+
+
+class Archive:
+    """Points at least ``spacing`` tolerances apart, each with a count of the additions that fell nearest to it.
+
+    It holds the old goals of Algorithm 1, and also the visited states. Past ``capacity`` points the spacing grows,
+    so that time and memory stay flat however long the run and whatever the dimension.
+    """
+
+    def __init__(self, tolerance: np.ndarray, spacing: float, capacity: int = CAPACITY) -> None:
+        self.tolerance = tolerance
+        self.spacing = spacing
+        self.capacity = capacity
+        self._points = np.empty((0, len(tolerance)))
+        self.counts = np.empty(0)
+
+    def __len__(self) -> int:
+        return len(self._points)
+
+    @property
+    def points(self) -> np.ndarray:
+        return self._points * self.tolerance
+
+    def add(self, points: np.ndarray) -> None:
+        self._merge(points / self.tolerance, np.ones(len(points)))
+        while len(self) > self.capacity:
+            self.spacing *= _COARSENING
+            points, counts = self._points, self.counts
+            self._points, self.counts = points[:0], counts[:0]
+            self._merge(points, counts)
+
+    def nearest(self, points: np.ndarray) -> np.ndarray:
+        """Return the stored point that is nearest to each of ``points``."""
+        return self.points[kd_tree(self._points).query(points / self.tolerance)[1]]
+
+    def sample(self, n: int, rng: np.random.Generator, rarity: float = 0.0) -> np.ndarray:
+        """Draw points with probabilities in proportion to ``count ** -rarity``."""
+        weights = self.counts**-rarity
+        return self.points[rng.choice(len(self), n, p=weights / weights.sum())]
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"points": self._points.copy(), "counts": self.counts.copy(), "spacing": self.spacing}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._points, self.counts, self.spacing = state["points"].copy(), state["counts"].copy(), state["spacing"]
+
+    def _merge(self, points: np.ndarray, counts: np.ndarray) -> None:
+        if len(self) and len(points):
+            _, nearest = kd_tree(self._points).query(points, distance_upper_bound=self.spacing)
+            known = nearest < len(self)
+            self.counts = self.counts + np.bincount(nearest[known], counts[known], minlength=len(self))
+            points, counts = points[~known], counts[~known]
+        tree, free = kd_tree(points), np.ones(len(points), dtype=bool)
+        kept, totals = [], []
+        for index, point in enumerate(points):
+            if free[index]:
+                close = np.array(tree.query_ball_point(point, np.nextafter(self.spacing, 0)))
+                kept.append(index)
+                totals.append(counts[close[free[close]]].sum())
+                free[close] = False
+        self._points, self.counts = np.vstack([self._points, points[kept]]), np.concatenate([self.counts, totals])

@@ -1,0 +1,180 @@
+"""Generative goal learning: Algorithm 1 of the thesis, after Florensa et al. 2018."""
+
+from typing import Any
+
+import numpy as np
+
+from sb3_goalgan.arguments import check_choice, check_count, check_number
+from sb3_goalgan.goals import Episodes, GoalSpace
+from sb3_goalgan.samplers.archive import Archive
+from sb3_goalgan.samplers.base import GoalSampler
+from sb3_goalgan.samplers.difficulty import Difficulty
+from sb3_goalgan.samplers.lsgan import LSGAN
+
+#: The goal box maps to [-2, 2] for the networks.
+GAN_SCALE = 2.0
+#: In tolerances: the spacing of remembered states, and the noise on new goals.
+VISIT_SPACING = GOAL_NOISE = 0.5
+VISITS_PER_ROUND = 2048
+N_TARGETS = 256
+#: Fewer intermediate goals than this are too few to fit a GAN to.
+MIN_POSITIVES = 8
+#: A generator whose spread is below this share of its targets' has collapsed.
+MIN_SPREAD = 0.1
+COLD_START_FACTOR = 3
+#: In tolerances, at a stride of 1: how far a new goal may lie from the nearest visited state.
+REACH = 0.75
+MAX_STRIDE = 10.0
+TARGET_EASY_SHARE = 0.6
+
+
+class GoalGANSampler(GoalSampler):
+    """An LSGAN that learns to generate goals of intermediate difficulty, mixed with old goals.
+
+    :param r_min: Lowest success rate of an intermediate goal
+    :param r_max: Highest success rate of an intermediate goal
+    :param n_new_goals: Generated goals in each round
+    :param n_old_goals: Archived goals in each round
+    :param archive_spacing: Least distance between archived goals, in tolerances
+    :param start: What the GAN is first fitted to: ``"visited"`` states under uniform goals, a ``"radius"`` around the
+        start, or a ``"hybrid"`` of both
+    :param start_radius: In tolerances
+    :param frontier: Share of the GAN's positive examples that are rarely visited states. Above 0 it also keeps new
+        goals within reach of a visited state, and archives only goals that were reached. 0 is the paper's method.
+    :param gan_steps: Updates of each network in a round
+    :param gan_width: Units in each hidden layer
+    :param gan_learning_rate: For both networks
+    :param gan_optimizer: ``"adam"`` or ``"rmsprop"``
+    """
+
+    def __init__(
+        self,
+        *,
+        r_min: float = 0.1,
+        r_max: float = 0.9,
+        n_new_goals: int = 200,
+        n_old_goals: int = 100,
+        archive_spacing: float = 0.5,
+        start: str = "hybrid",
+        start_radius: float = 2.0,
+        frontier: float = 0.5,
+        gan_steps: int = 60,
+        gan_width: int = 64,
+        gan_learning_rate: float = 2e-3,
+        gan_optimizer: str = "adam",
+    ) -> None:
+        self.difficulty = Difficulty(r_min, r_max)
+        self.n_new_goals = check_count("n_new_goals", n_new_goals)
+        self.n_old_goals = check_count("n_old_goals", n_old_goals, least=0)
+        self.archive_spacing = check_number("archive_spacing", archive_spacing, positive=True)
+        self.start = check_choice("start", start, ("visited", "radius", "hybrid"))
+        self.start_radius = check_number("start_radius", start_radius, positive=True)
+        self.frontier = check_number("frontier", frontier, most=1)
+        self.gan_steps = check_count("gan_steps", gan_steps)
+        self.gan_width = check_count("gan_width", gan_width)
+        self.gan_learning_rate = check_number("gan_learning_rate", gan_learning_rate, positive=True)
+        self.gan_optimizer = check_choice("gan_optimizer", gan_optimizer, ("adam", "rmsprop"))
+
+    def setup(self, space: GoalSpace, starts: np.ndarray, rng: np.random.Generator) -> None:
+        super().setup(space, starts, rng)
+        self.archive = Archive(space.tolerance, self.archive_spacing)
+        self.visited = Archive(space.tolerance, VISIT_SPACING)
+        self.gan = self._new_gan()
+        self.n_restarts = 0
+        #: Scales the noise on new goals, and their distance from visited states.
+        self.stride = 1.0
+        self._starts = starts
+        #: What the GAN was last fitted to; empty until it first is.
+        self._targets = np.empty((0, space.n_dims))
+
+    def propose(self) -> np.ndarray:
+        if not len(self._targets):
+            n_goals = self.n_new_goals + self.n_old_goals
+            return self.space.sample(n_goals, self.rng) if self.start == "visited" else self._near_start(n_goals)
+        goals = self._generate(self.n_new_goals)
+        if not np.isfinite(goals).all():
+            goals = self.rng.choice(self._targets, self.n_new_goals)
+        noise = self.stride * GOAL_NOISE * np.sqrt(2 / max(2, self.space.n_dims))
+        goals = goals + self.rng.normal(0, noise, goals.shape) * self.space.tolerance
+        if self.frontier:
+            goals = self._near_visited(goals)
+        old_goals = self.archive.sample(self.n_old_goals, self.rng) if len(self.archive) else goals[:0]
+        return self.space.clip(np.vstack([goals, old_goals]))
+
+    def update(self, episodes: Episodes, success_rates: np.ndarray) -> dict[str, float]:
+        visited = episodes.sample_visited(VISITS_PER_ROUND, self.rng)
+        self.visited.add(visited)
+        labelled = ~np.isnan(success_rates)
+        if len(self._targets):
+            self._adapt_stride(success_rates[labelled])
+            intermediate = self.is_positive(success_rates)
+            metrics = self._fit(self._positives(episodes.goals[intermediate]), episodes.goals[labelled & ~intermediate])
+            self.archive.add(episodes.goals[labelled & episodes.successes if self.frontier else labelled])
+        else:
+            n_near = {"visited": 0, "hybrid": N_TARGETS // 2, "radius": N_TARGETS}[self.start]
+            metrics = self._fit(np.vstack([self._near_start(n_near), visited[: N_TARGETS - n_near]]), visited[:0])
+        return {**metrics, "gan/restarts": self.n_restarts, "gan/stride": self.stride, "curriculum/archive_size": len(self.archive)}
+
+    def is_positive(self, success_rates: np.ndarray) -> np.ndarray:
+        """The label y of eq. 4.5."""
+        return self.difficulty.is_intermediate(success_rates)
+
+    def state_dict(self) -> dict[str, Any]:
+        parts = {name: getattr(self, name).state_dict() for name in ("gan", "archive", "visited")}
+        return {**parts, "targets": self._targets, "n_restarts": self.n_restarts, "stride": self.stride}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for name in ("gan", "archive", "visited"):
+            getattr(self, name).load_state_dict(state[name])
+        self._targets, self.n_restarts, self.stride = state["targets"], state["n_restarts"], state["stride"]
+
+    def _positives(self, intermediate: np.ndarray) -> np.ndarray:
+        """Mix in rarely visited states. They also stand in when all goals are too easy or too hard."""
+        share = (
+            self.frontier
+            if len(intermediate) >= MIN_POSITIVES
+            else max(self.frontier, 1 - len(intermediate) / MIN_POSITIVES)
+        )
+        n_rare = round(share * N_TARGETS)
+        rare = self.visited.sample(n_rare, self.rng, rarity=1.0)
+        return np.vstack([rare, self.rng.choice(intermediate, N_TARGETS - n_rare)]) if n_rare < N_TARGETS else rare
+
+    def _fit(self, positives: np.ndarray, negatives: np.ndarray) -> dict[str, float]:
+        data = [GAN_SCALE * self.space.normalise(goals) for goals in (positives, negatives)]
+        blur = GAN_SCALE * GOAL_NOISE * self.space.tolerance / self.space.half_width / np.sqrt(self.space.n_dims)
+        n_steps = self.gan_steps * (1 if len(self._targets) else COLD_START_FACTOR)
+        self._targets = positives
+        losses = self.gan.fit(data[0], data[1], n_steps, blur)
+        if self._is_lost():
+            self.n_restarts += 1
+            self.gan = self._new_gan()
+            losses = self.gan.fit(data[0], data[1], self.gan_steps * COLD_START_FACTOR, blur)
+        return {"gan/discriminator_loss": losses[0], "gan/generator_loss": losses[1]}
+
+    def _is_lost(self) -> bool:
+        """Whether the output is not finite, has collapsed to a point, or has left the box."""
+        goals, targets = self.space.normalise(self._generate(N_TARGETS)), self.space.normalise(self._targets)
+        if not np.isfinite(goals).all() or np.median(np.abs(goals).max(1)) > 2 * max(1, np.abs(targets).max()):
+            return True
+        return bool(np.linalg.norm(goals.std(0)) < MIN_SPREAD * np.linalg.norm(targets.std(0)))
+
+    def _near_visited(self, goals: np.ndarray) -> np.ndarray:
+        """Pull goals in towards visited states. At the least stride each is then known to be reachable."""
+        anchors = self.visited.nearest(goals)
+        excess = self.space.distance(goals, anchors) / (REACH * self.stride)
+        return anchors + (goals - anchors) / np.maximum(excess, 1)[:, None]
+
+    def _adapt_stride(self, rates: np.ndarray) -> None:
+        """Step further out while goals are too easy: an agent that stops at its goal finds no new states alone."""
+        if self.frontier and len(rates):
+            change = np.exp(self.difficulty.is_easy(rates).mean() - TARGET_EASY_SHARE)
+            self.stride = float(np.clip(self.stride * change, 1, MAX_STRIDE))
+
+    def _generate(self, n: int) -> np.ndarray:
+        return self.space.denormalise(self.gan.sample(n) / GAN_SCALE)
+
+    def _near_start(self, n: int) -> np.ndarray:
+        return self.space.sample_around(self.rng.choice(self._starts, n), self.start_radius, self.rng)
+
+    def _new_gan(self) -> LSGAN:
+        return LSGAN(self.space.n_dims, self.rng, self.gan_width, self.gan_learning_rate, self.gan_optimizer)
