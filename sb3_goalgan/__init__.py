@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Any
 from sb3_goalgan.envs import register_envs
 
 if TYPE_CHECKING:
-    from sb3_goalgan.callbacks import CoverageCallback, CurriculumCallback, GoalGANCallback
+    from sb3_goalgan.callbacks import CoverageCallback, CurriculumCallback, GoalGANCallback, SuccessCallback
     from sb3_goalgan.goals import Episodes, GoalSpace
     from sb3_goalgan.hindsight import GoalFeatures, HindsightReplayBuffer, StablePolicy
+    from sb3_goalgan.sacx import SACX
     from sb3_goalgan.samplers import GoalSampler
     from sb3_goalgan.wrappers import ActionRepeat, AsGoalEnv, GoalWrapper
 
 __version__ = version("sb3-goalgan")
 __all__ = [
+    "SACX",
     "ActionRepeat",
     "AsGoalEnv",
     "CoverageCallback",
@@ -27,13 +29,15 @@ __all__ = [
     "GoalWrapper",
     "HindsightReplayBuffer",
     "StablePolicy",
+    "SuccessCallback",
 ]
 
 # Names load on first use, so that the command line starts without torch.
 _EXPORTS = {
-    "callbacks": ("CoverageCallback", "CurriculumCallback", "GoalGANCallback"),
+    "callbacks": ("CoverageCallback", "CurriculumCallback", "GoalGANCallback", "SuccessCallback"),
     "goals": ("Episodes", "GoalSpace"),
     "hindsight": ("GoalFeatures", "HindsightReplayBuffer", "StablePolicy"),
+    "sacx": ("SACX",),
     "samplers": ("GoalSampler",),
     "wrappers": ("ActionRepeat", "AsGoalEnv", "GoalWrapper"),
 }

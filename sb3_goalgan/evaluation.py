@@ -99,3 +99,18 @@ def play_goals(policy: Policy, env: VecEnv, goals: np.ndarray, rng: np.random.Ge
         n_calls += 1
     played = Episodes.concatenate(env.env_method("collect_episodes", indices=range(len(shares))))
     return played[np.argsort(np.concatenate(shares))], n_calls * env.num_envs * action_repeat_of(env)
+
+
+def play_episodes(policy: Policy, env: VecEnv, n_episodes: int, rng: np.random.Generator) -> list[tuple[float, dict[str, Any]]]:
+    """Return the last reward and the last info of ``n_episodes`` fresh episodes.
+
+    Each env plays a fixed number, since the first episodes to finish would be the short ones.
+    """
+    remaining = np.bincount(np.arange(n_episodes) % env.num_envs, minlength=env.num_envs)
+    env.seed(int(rng.integers(2**30)))
+    obs, endings = env.reset(), []
+    while (remaining > 0).any():
+        obs, rewards, dones, infos = env.step(policy(obs))
+        endings += [(float(rewards[row]), infos[row]) for row in np.flatnonzero(dones & (remaining > 0))]
+        remaining -= dones
+    return endings

@@ -74,15 +74,9 @@ class GoalSpace:
         """Half the box's extent, but at least the tolerance, so that it is safe to divide by."""
         return np.maximum((self.high - self.low) / 2, self.tolerance)
 
-    def normalise(self, goals: np.ndarray) -> np.ndarray:
-        """Map the box to [-1, 1] on every axis."""
-        return (goals - self.centre) / self.half_width
-
-    def denormalise(self, points: np.ndarray) -> np.ndarray:
-        return points * self.half_width + self.centre
-
-    def clip(self, goals: np.ndarray) -> np.ndarray:
-        return np.clip(goals, self.low, self.high)
+    def fold(self, goals: np.ndarray) -> np.ndarray:
+        """Mirror goals into the box. Clipping would pile them up on its faces, where they are hardest to reach."""
+        return np.clip(2 * np.clip(goals, self.low, self.high) - goals, self.low, self.high)
 
     def distance(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         """Distance in tolerances: at most 1 means reached."""
@@ -95,7 +89,7 @@ class GoalSpace:
         """Draw one goal uniformly within ``radius`` tolerances of each centre."""
         directions = rng.normal(size=centres.shape)
         lengths = radius * rng.random((len(centres), 1)) ** (1 / self.n_dims)
-        return self.clip(
+        return self.fold(
             centres + directions / np.linalg.norm(directions, axis=1, keepdims=True) * lengths * self.tolerance
         )
 

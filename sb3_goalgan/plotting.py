@@ -79,6 +79,16 @@ def plot_curves(groups: Mapping[str, Sequence[np.ndarray]]) -> Figure:
     return figure
 
 
+def plot_schedule(chances: np.ndarray, prefixes: Sequence[str], tasks: Sequence[str]) -> Figure:
+    """Draw a scheduler's table: the chance of each next task (columns) after each prefix (rows)."""
+    figure = new_figure(3.5 + 0.4 * len(tasks), 1.6 + 0.25 * len(prefixes))
+    axes = figure.subplots()
+    figure.colorbar(axes.imshow(chances, vmin=0, aspect="auto"), label="chance of acting next")
+    axes.set_xticks(range(len(tasks)), tasks, rotation=60, ha="right", parse_math=False)
+    axes.set_yticks(range(len(prefixes)), prefixes, parse_math=False)
+    return figure
+
+
 def median_interval(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the 95% percentile-bootstrap interval of the median over the first axis."""
     from scipy.stats import bootstrap

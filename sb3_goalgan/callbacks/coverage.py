@@ -10,7 +10,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from sb3_goalgan import evaluation
 from sb3_goalgan.arguments import check_count
-from sb3_goalgan.callbacks.pictures import PictureLog
+from sb3_goalgan.pictures import PictureLog
 from sb3_goalgan.callbacks.scoring import ScoreCallback
 from sb3_goalgan.goals import GoalSurvey, as_goals
 from sb3_goalgan.plotting import plot_coverage

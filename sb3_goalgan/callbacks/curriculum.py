@@ -10,7 +10,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from sb3_goalgan import evaluation
 from sb3_goalgan.arguments import check_count, check_number
 from sb3_goalgan.callbacks import checks, learner, steering
-from sb3_goalgan.callbacks.pictures import PictureLog
+from sb3_goalgan.pictures import PictureLog
 from sb3_goalgan.callbacks.state import ATTRIBUTE, CurriculumState
 from sb3_goalgan.episodes import GoalPool
 from sb3_goalgan.goals import Episodes, Source, as_goals
@@ -174,12 +174,13 @@ class CurriculumCallback(BaseCallback):
         goals = np.vstack([state.recent_goals, episodes.goals[informative]])[-window:]
         successes = np.concatenate([state.recent_successes, episodes.successes[informative]])[-window:]
         state.recent_goals, state.recent_successes = goals[-LABEL_WINDOW:], successes[-LABEL_WINDOW:]
-        rates[informative] = success_rates(goals / self.sampler.space.tolerance, successes, self.n_neighbours)[-n_new:]
+        window_rates = success_rates(goals / self.sampler.space.tolerance, successes, self.n_neighbours)
+        rates[informative] = window_rates[-n_new:]
 
-        masks = {name: getattr(self._difficulty, f"is_{name}")(rates) for name in ("easy", "intermediate", "hard")}
-        self.labelled = LabelledGoals(self.model.num_timesteps, *(episodes.goals[mask] for mask in masks.values()))
+        masks = {name: getattr(self._difficulty, f"is_{name}")(window_rates) for name in ("easy", "intermediate", "hard")}
+        self.labelled = LabelledGoals(self.model.num_timesteps, *(goals[mask] for mask in masks.values()))
         for name, mask in masks.items():
-            self.logger.record(f"curriculum/{name}", mask.sum() / n_new)
+            self.logger.record(f"curriculum/{name}", mask[-n_new:].mean())
         return rates
 
     def _propose(self) -> None:

@@ -27,19 +27,14 @@ def supply_scales(model: BaseAlgorithm, survey: GoalSurvey) -> None:
     for module in model.policy.modules():
         if isinstance(module, GoalFeatures) and not module.has_scale:
             module.set_scale(survey.space)
-    policy, buffer = model.policy, getattr(model, "replay_buffer", None)
-    if isinstance(policy, StablePolicy) and not policy.has_value_range and survey.reward_range is not None:
-        if isinstance(buffer, HindsightReplayBuffer) and not buffer.progress_weight and not _normalises_rewards(model):
-            policy.set_value_range(*value_range(*survey.reward_range, model.gamma, buffer.ends_at_goal))
-
-
-def _normalises_rewards(model):
-    return (normaliser := model.get_vec_normalize_env()) is not None and normaliser.norm_reward
-
-
-def value_range(miss: float, hit: float, gamma: float, ends_at_goal: bool) -> tuple[float, float]:
-    values = (0.0, miss / (1 - gamma), hit if ends_at_goal else hit / (1 - gamma))
-    return min(values), max(values)
+    policy, buffer, normaliser = model.policy, getattr(model, "replay_buffer", None), model.get_vec_normalize_env()
+    if isinstance(policy, StablePolicy) and isinstance(buffer, HindsightReplayBuffer) and not policy.critic.is_bounded:
+        rewards_are_raw = not buffer.progress_weight and not (normaliser and normaliser.norm_reward)
+        gamma = model.gamma  # type: ignore[attr-defined]
+        if survey.reward_range is not None and rewards_are_raw and gamma < 1:
+            miss, hit = survey.reward_range
+            returns = (0.0, miss / (1 - gamma), hit if buffer.ends_at_goal else hit / (1 - gamma))
+            policy.set_value_range(min(returns), max(returns))
 
 
 def share_goals(model: BaseAlgorithm, goals: np.ndarray) -> None:

@@ -28,12 +28,12 @@ def build_model(walls: np.ndarray, torque: float) -> mujoco.MjModel:
             pos=[(x_low + x_high) / 2, (y_low + y_high) / 2, WALL_HEIGHT / 2],
             size=[(x_high - x_low) / 2, (y_high - y_low) / 2, WALL_HEIGHT / 2],
             conaffinity=1,
-            rgba=[0.4, 0.4, 0.45, 1],
+            rgba=[0.25, 0.25, 0.3, 1],
         )
     for geom in spec.geoms:
         geom.solimp[:3] = [0.8, 0.8, 0.01]
     floor = spec.geom("floor")
-    floor.material, floor.size = "", [0, 0, 1]
+    floor.material, floor.size, floor.rgba = "", [0, 0, 1], [0.5, 0.53, 0.5, 1]
     return spec.compile()
 
 

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from sb3_goalgan.envs.layout import Arena
-from sb3_goalgan.envs.task import StepResult, Task, TaskEnv
+from sb3_goalgan.envs.task import StepResult, Task, TaskEnv, clean_actions
 from sb3_goalgan.episodes import CurriculumPort, EpisodeTracker
 from sb3_goalgan.goals import GoalSurvey, as_goals
 from sb3_goalgan.seeding import make_rng
@@ -74,9 +74,9 @@ class GoalTask(Task, IndicatorGoals):
         for row in rows[self._wandering[rows]].tolist():
             if (next_goal := self.trackers[row].redirect()) is not None:
                 self.goals[row] = next_goal
-        finite = np.isfinite(actions).all(1)
-        fell, diverged = self.body.step(np.where(finite[:, None], actions, 0).clip(-1, 1), rows)
-        diverged = diverged | ~finite
+        actions, unusable = clean_actions(actions)
+        fell, diverged = self.body.step(actions, rows)
+        diverged = diverged | unusable
 
         achieved, desired = self.body.positions(rows), self.goals[rows]
         hit = self.compute_success(achieved, desired)

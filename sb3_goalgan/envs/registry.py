@@ -63,10 +63,15 @@ _GOAL_ENVS: dict[str, tuple[str, int, dict[str, Any]]] = {
     ),
     "AntFree-v0": ("ant:ant_free", 500, {}),
 }
+_TABLETOP_ENVS: dict[str, tuple[str, int, dict[str, Any]]] = {
+    "Lift-v0": ("tabletop_task:lift", 60, {}),
+    "Stack-v0": ("tabletop_task:stack", 60, {}),
+    "CleanUp-v0": ("tabletop_task:clean_up", 120, {}),
+}
 
 
 def register_envs() -> None:
-    for env_class, envs in (("goal_task:GoalEnv", _GOAL_ENVS),):
+    for env_class, envs in (("goal_task:GoalEnv", _GOAL_ENVS), ("tabletop_task:TabletopEnv", _TABLETOP_ENVS)):
         for name, (task, horizon, kwargs) in envs.items():
             gym.register(
                 f"{NAMESPACE}/{name}",

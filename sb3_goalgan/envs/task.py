@@ -50,6 +50,12 @@ class Task(ABC):
     def close(self) -> None: ...
 
 
+def clean_actions(actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return actions within [-1, 1], and which rows were not finite. Those count as a diverged simulation."""
+    finite = np.isfinite(actions).all(1)
+    return np.where(finite[:, None], actions, 0).clip(-1, 1), ~finite
+
+
 def observation_at(observations: Observations, index: int) -> Any:
     """Return a copy of one observation of a batch."""
     if isinstance(observations, dict):

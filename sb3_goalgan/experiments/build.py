@@ -8,7 +8,8 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecMonitor
 
-from sb3_goalgan.callbacks import CoverageCallback, CurriculumCallback
+from sb3_goalgan.callbacks import CoverageCallback, CurriculumCallback, SuccessCallback
+from sb3_goalgan.callbacks.scoring import ScoreCallback
 from sb3_goalgan.envs import make_batched
 from sb3_goalgan.envs.registry import NAMESPACE
 from sb3_goalgan.experiments.recipe import ALGORITHMS, Recipe
@@ -34,7 +35,8 @@ def make_env(recipe: Recipe, n_envs: int, n_threads: int = 1, **overrides: Any) 
         return make_batched(recipe.env_id, n_envs, action_repeat=recipe.action_repeat, **kwargs)
 
     def make_one() -> gym.Env:
-        return ActionRepeat(GoalWrapper(gym.make(recipe.env_id, **kwargs)), recipe.action_repeat)
+        env = GoalWrapper(gym.make(recipe.env_id, **kwargs))
+        return env if recipe.action_repeat == 1 else ActionRepeat(env, recipe.action_repeat)
 
     return VecMonitor(DummyVecEnv([make_one] * n_envs))
 
@@ -56,15 +58,14 @@ def make_curriculum(recipe: Recipe, n_threads: int) -> CurriculumCallback | None
     return CurriculumCallback(make_sampler(recipe.sampler, **recipe.sampler_options), label_env, **recipe.curriculum)
 
 
-def make_scorer(recipe: Recipe, n_threads: int) -> CoverageCallback:
-    n_envs = 8 if not recipe.env_id.startswith(NAMESPACE) else 32 if recipe.env_id.startswith(_MUJOCO_PREFIXES) else 200
+def make_scorer(recipe: Recipe, n_threads: int) -> ScoreCallback:
+    # Idle rows of a batch still cost physics, so MuJoCo envs play several episodes each.
+    n_envs = 10 if not recipe.env_id.startswith(NAMESPACE) else 50 if recipe.env_id.startswith(_MUJOCO_PREFIXES) else 200
     horizon = {} if recipe.test_horizon is None else {"max_episode_steps": recipe.test_horizon}
-    return CoverageCallback(
-        make_env(recipe, n_envs, n_threads, **horizon),
-        n_rollouts=recipe.test_rollouts,
-        eval_freq=max(1, recipe.eval_every // recipe.action_repeat),
-        deterministic=recipe.test_deterministic,
-    )
+    env, every = make_env(recipe, n_envs, n_threads, **horizon), max(1, recipe.eval_every // recipe.action_repeat)
+    if recipe.test == "success":
+        return SuccessCallback(env, eval_freq=every, deterministic=recipe.test_deterministic)
+    return CoverageCallback(env, n_rollouts=recipe.test_rollouts, eval_freq=every, deterministic=recipe.test_deterministic)
 
 
 def _resolve_names(value: Any) -> Any:

@@ -11,6 +11,7 @@ ALGORITHMS = {
     "ddpg": "stable_baselines3:DDPG",
     "ppo": "stable_baselines3:PPO",
     "sac": "stable_baselines3:SAC",
+    "sacx": "sb3_goalgan.sacx:SACX",
     "td3": "stable_baselines3:TD3",
     "trpo": "sb3_contrib:TRPO",
 }
@@ -34,6 +35,7 @@ class Recipe:
     :param sampler_options: Arguments of the sampler
     :param curriculum: Arguments of :class:`~sb3_goalgan.CurriculumCallback`
     :param n_label_envs: Above 0, goals are labelled by extra episodes in this many envs
+    :param test: ``"coverage"`` of fixed goals, or ``"success"`` at the last step of 100 fresh episodes
     :param test_horizon: Steps of a test episode, if not the env's own horizon
     :param test_rollouts: Episodes for each test goal
     :param test_deterministic: Whether tests act without the policy's own noise
@@ -53,6 +55,7 @@ class Recipe:
     sampler_options: dict[str, Any] = field(default_factory=dict)
     curriculum: dict[str, Any] = field(default_factory=dict)
     n_label_envs: int = 0
+    test: str = "coverage"
     test_horizon: int | None = None
     test_rollouts: int = 1
     test_deterministic: bool = True
@@ -60,6 +63,7 @@ class Recipe:
 
     def __post_init__(self) -> None:
         check_choice("algorithm", self.algorithm, ALGORITHMS)
+        check_choice("test", self.test, ("coverage", "success"))
         for name in ("steps", "n_envs", "eval_every", "action_repeat"):
             check_count(name, getattr(self, name))
 

@@ -17,7 +17,7 @@ def _networks(features: str, width: int, **more: Any) -> dict[str, Any]:
         "features_extractor_class": features,
         "net_arch": [width, width],
         "activation_fn": "torch.nn:ReLU",
-        "optimizer_kwargs": {"fused": True},
+        "optimizer_kwargs": {"fused": True, "eps": 1e-5 if "log_std_init" in more else 1e-8},
         **more,
     }
 
@@ -130,7 +130,36 @@ ANT_UMAZE_DDPG = Recipe(
     test_horizon=400,
 )
 
-RECIPES = {recipe.name: recipe for recipe in (POINT_SPIRAL_PPO, POINT_SPIRAL_DDPG, ANT_UMAZE_PPO, ANT_UMAZE_TRPO, ANT_UMAZE_DDPG)}
+LIFT_SACX = Recipe(
+    name="lift-sacx",
+    env_id="sb3_goalgan/Lift-v0",
+    algorithm="sacx",
+    steps=80_000,
+    n_envs=16,
+    eval_every=10_000,
+    sampler=None,
+    test="success",
+)
+STACK_SACX = replace(LIFT_SACX, name="stack-sacx", env_id="sb3_goalgan/Stack-v0", steps=240_000, eval_every=20_000)
+CLEANUP_SACX = replace(
+    LIFT_SACX,
+    name="cleanup-sacx",
+    env_id="sb3_goalgan/CleanUp-v0",
+    steps=1_000_000,
+    eval_every=100_000,
+    learner={"external_tasks": ["main", "one_inside"], "switch_every": 20, "gamma": 0.96},
+)
+FETCH_PICK_SACX = replace(
+    LIFT_SACX,
+    name="fetch-pick-sacx",
+    env_id="gymnasium_robotics:FetchPickAndPlace-v4",
+    steps=250_000,
+    n_envs=8,
+    eval_every=50_000,
+    learner={"auxiliary_rewards": "sb3_goalgan.experiments.fetch_auxiliaries:LADDER"},
+)
+
+RECIPES = {recipe.name: recipe for recipe in list(globals().values()) if isinstance(recipe, Recipe)}
 
 
 def find_recipe(name: str) -> Recipe:

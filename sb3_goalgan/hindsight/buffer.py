@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 from sb3_goalgan.arguments import check_count, check_number
 from sb3_goalgan.hindsight.judge import Judge
-from sb3_goalgan.hindsight.trajectories import Trajectories
+from sb3_goalgan.trajectories import Trajectories, stored_dtype
 from sb3_goalgan.seeding import make_rng
 from sb3_goalgan.wrappers.goal_wrapper import goal_dims
 
@@ -81,8 +81,8 @@ class HindsightReplayBuffer(HerReplayBuffer):
         self._store = Trajectories(
             n_envs,
             self.buffer_size + 1,
-            {key: (self.obs_shape[key], _stored_dtype(space)) for key, space in observation_space.spaces.items()},
-            {"_action": ((self.action_dim,), _stored_dtype(action_space)), "_terminated": flag, "_at_goal": flag},
+            {key: (self.obs_shape[key], stored_dtype(space)) for key, space in observation_space.spaces.items()},
+            {"_action": ((self.action_dim,), stored_dtype(action_space)), "_terminated": flag, "_at_goal": flag},
         )
         self.set_env(env)
 
@@ -163,11 +163,7 @@ class HindsightReplayBuffer(HerReplayBuffer):
     def _draw(self, n: int, n_at_goal: int) -> tuple[np.ndarray, ...]:
         """Return the envs, rows, last rows and goals of ``n`` steps; at most ``n_at_goal`` begin at their goal if others can be found."""
         store, rng = self._store, self._rng
-        if not store.n_steps:
-            raise ValueError("The replay buffer is empty. Add a step before sampling.")
         envs, rows, last = store.draw(OVERDRAW * n, rng)
-        while len(envs) < n:
-            envs, rows, last = store.draw(4 * OVERDRAW * n, rng)
         kind, achieved = rng.random(len(rows)), store.columns["achieved_goal"]
         later = rows + 1 + (rng.random(len(rows)) * (last - rows)).astype(np.int64)
         goals = np.where(
@@ -215,7 +211,3 @@ class HindsightReplayBuffer(HerReplayBuffer):
         if state["format_version"] > FORMAT_VERSION:
             raise ValueError(f"This replay buffer has format {state['format_version']}. Upgrade sb3_goalgan to load it.")
         vars(self).update(state, env=None)
-
-
-def _stored_dtype(space: gym.Space) -> np.dtype:
-    return np.dtype(np.float32 if np.issubdtype(space.dtype, np.floating) else space.dtype)  # type: ignore[arg-type]

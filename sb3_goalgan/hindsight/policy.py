@@ -1,96 +1,150 @@
-"""EXPERIMENTAL"""
+"""A policy for stock DDPG and TD3 that keeps learning from sparse rewards."""
+
 from typing import Any
 
+import gymnasium as gym
 import torch as th
-from stable_baselines3.common.torch_layers import create_mlp
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, create_mlp
+from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from stable_baselines3.td3.policies import Actor, TD3Policy
 from torch import nn
 
+from sb3_goalgan.arguments import check_number
 from sb3_goalgan.hindsight.features import GoalFeatures
 
-
-def _mlp(i, o, arch, act, ln, squash=False):
-    net = nn.Sequential(*create_mlp(i, o, arch, act, squash_output=squash, post_linear_modules=[nn.LayerNorm] if ln else []))
-    last = net[-2 if squash else -1]
-    last.weight.data *= 0.05
-    last.bias.data *= 0
-    return net
+#: Bounded values start at sigmoid(-2) = 0.12 of their range: most goals begin out of reach.
+_INITIAL_LOGIT = -2.0
 
 
-class Critic(nn.Module):
-    def __init__(self, policy, extractor, is_target):
+def _mlp(n_inputs: int, n_outputs: int, widths: list[int], activation_fn: type[nn.Module], layer_norm: bool) -> nn.Sequential:
+    layers = create_mlp(n_inputs, n_outputs, widths, activation_fn, post_linear_modules=[nn.LayerNorm] if layer_norm else [])
+    with th.no_grad():
+        for weights in layers[-1].parameters():
+            weights.mul_(0.05)
+    return nn.Sequential(*layers)
+
+
+class StableCritic(nn.Module):
+    """Stands in for SB3's ``ContinuousCritic``. TD3's critic loss calls ``forward``; its actor loss, ``q1_forward``."""
+
+    value_range: th.Tensor
+
+    def __init__(self, policy: "StablePolicy", features_extractor: BaseFeaturesExtractor) -> None:
         super().__init__()
-        self.p = [policy]
-        self.features_extractor = extractor
-        self.is_target = is_target
-        k, x = policy.critic_kwargs, policy.x
-        self.x = x
-        f, a = extractor.features_dim, policy.action_space.shape[0]
-        self.q = _mlp(f + a, 1, k["net_arch"], k["activation_fn"], True) if x.get("duel") != 2 else _mlp(f, a, k["net_arch"], k["activation_fn"], True)
-        if x.get("duel"):
-            self.v = _mlp(f, 1, k["net_arch"], k["activation_fn"], True)
+        self.features_extractor = features_extractor
+        self.is_target = False
+        self.action_penalty, self.advantage_scale = policy.action_penalty, policy.advantage_scale
+        # Bound methods, so that the actor's weights do not become the critic's.
+        self._extract, self._act = policy.extract_features, policy.actor.mu.forward
+        n_features, n_actions = features_extractor.features_dim, gym.spaces.flatdim(policy.action_space)
+        shape = (1, policy.critic_kwargs["net_arch"], policy.activation_fn, policy.layer_norm)
+        n_critics = policy.critic_kwargs["n_critics"]
+        self.q_networks = nn.ModuleList(_mlp(n_features + n_actions, *shape) for _ in range(n_critics))
+        self.v_networks = nn.ModuleList(_mlp(n_features, *shape) for _ in range(n_critics if self.advantage_scale else 0))
+        self.register_buffer("value_range", th.tensor(policy.value_range or (0.0, 0.0)))
 
-    def set_training_mode(self, mode):
+    @property
+    def is_bounded(self) -> bool:
+        lowest, highest = self.value_range.tolist()
+        return lowest < highest
+
+    def set_training_mode(self, mode: bool) -> None:
         self.training = mode
 
-    def adv(self, f, a):
-        if self.x.get("duel") == 2:
-            return (self.q(f) * a).sum(1, keepdim=True) * self.x.get("dt", 0.1)
-        return self.q(th.cat([f, a], 1)) * (self.x.get("dt", 0.1) if self.x.get("duel") else 1)
+    def forward(self, obs: PyTorchObs, actions: th.Tensor) -> tuple[th.Tensor, ...]:
+        features = self._extract(obs, self.features_extractor)
+        if not self.advantage_scale:
+            inputs = th.cat([features, actions], dim=1)
+            return tuple(self._to_value(network(inputs)) for network in self.q_networks)
+        if self.is_target:
+            # TD3 asks for its targets at the policy's own action, whose advantage is 0.
+            return tuple(self._to_value(network(features)) for network in self.v_networks)
+        with th.no_grad():
+            own_actions = self._act(features)
+        inputs = th.cat([features.repeat(2, 1), th.cat([actions, own_actions])], dim=1)
+        pairs = (network(inputs).chunk(2) for network in self.q_networks)
+        return tuple(
+            self._to_value(network(features) + self.advantage_scale * (taken - own))
+            for network, (taken, own) in zip(self.v_networks, pairs, strict=True)
+        )
 
-    def forward(self, obs, a):
-        p, x = self.p[0], self.x
-        f = self.features_extractor(obs)
-        if not x.get("duel"):
-            z = self.adv(f, a)
-        elif self.is_target:
-            z = self.v(f)
-        else:
-            with th.no_grad():
-                mu = p.actor.mu(f)
-            if x["duel"] == 2:
-                z = self.v(f) + self.adv(f, a - mu)
-            else:
-                both = self.adv(th.cat([f, f]), th.cat([a, mu]))
-                z = self.v(f) + both[: len(f)] - both[len(f) :]
-        lo, hi = p.vr
-        if x.get("logit"):
-            v = th.sigmoid(z.detach() - 2)
-            if not self.is_target:
-                v = v + (z - z.detach()) * (v + 0.01) ** -x.get("pw", 0.0)
-        else:
-            v = z.clamp(0, 1) if self.is_target and p.has_value_range else z
-        return (lo + (hi - lo) * v,)
+    def q1_forward(self, obs: PyTorchObs, actions: th.Tensor) -> th.Tensor:
+        """Return the actor's objective."""
+        with th.no_grad():
+            features = self._extract(obs, self.features_extractor)
+        objective = self.q_networks[0](th.cat([features, actions], dim=1))
+        if self.advantage_scale:
+            objective = self.advantage_scale * objective
+        elif self.is_bounded:
+            # The logarithm counts steps to the goal, so that far goals pull as hard as near ones.
+            objective = nn.functional.logsigmoid(objective + _INITIAL_LOGIT)
+        # About a^2 for small actions, but unlike a^2 it still pushes back where tanh is flat.
+        return objective + self.action_penalty * th.log1p(-0.9999 * actions.square()).mean(1, keepdim=True)
 
-    def q1_forward(self, obs, a):
-        x = self.x
-        f = self.features_extractor(obs)
-        an = (a + x["sm"] * th.randn_like(a)).clamp(-1, 1) if x.get("sm") else a
-        z = self.adv(f, an)
-        if x.get("logit") and not x.get("duel"):
-            z = nn.functional.logsigmoid(z - 2)
-        elif x.get("rel"):
-            z = z / (z.detach().clamp(min=0) + x["rel"])
-        return z - x.get("pen", 0.005) * a.square().mean(1, keepdim=True)
+    def _to_value(self, outputs: th.Tensor) -> th.Tensor:
+        if not self.is_bounded:
+            return outputs
+        # The gradient skips the sigmoid, which turns TD3's squared error into a cross-entropy.
+        shares = th.sigmoid(outputs.detach() + _INITIAL_LOGIT) + (outputs - outputs.detach())
+        return th.lerp(*self.value_range, shares)
 
 
 class StablePolicy(TD3Policy):
-    def __init__(self, *args: Any, x=None, **kwargs: Any) -> None:
-        self.x = x or {}
-        self.vr = (0.0, 1.0)
-        self.has_value_range = False
-        self._n = 0
-        kwargs.setdefault("features_extractor_class", GoalFeatures)
-        super().__init__(*args, **kwargs)
+    """For ``policy=`` of DDPG and TD3 on a goal env: LayerNorm, an action penalty and bounded values.
 
-    def set_value_range(self, lo, hi):
-        self.vr, self.has_value_range = (lo, hi), True
+    It takes the arguments of SB3's ``TD3Policy``, with :class:`~sb3_goalgan.GoalFeatures` and two layers of 128 units
+    as defaults, and these:
 
-    def make_actor(self, features_extractor=None) -> Actor:
+    :param action_penalty: Weight of a penalty on the actor that grows without limit as an action nears its bound
+    :param value_range: The least and the greatest possible return. Values, and so targets, stay within it. With a
+        sparse reward and :class:`~sb3_goalgan.HindsightReplayBuffer`, a curriculum callback supplies it.
+    :param advantage_scale: Above 0, the critic is a state value plus this times an advantage, each with its own
+        network (Baird 1994; Tallec et al. 2019). It helps where one action changes the value very little.
+    :param layer_norm: Whether hidden layers have LayerNorm
+    """
+
+    critic: StableCritic  # type: ignore[assignment]
+    critic_target: StableCritic  # type: ignore[assignment]
+
+    def __init__(
+        self,
+        observation_space: gym.Space,
+        action_space: gym.spaces.Box,
+        lr_schedule: Schedule,
+        *,
+        action_penalty: float = 0.003,
+        value_range: tuple[float, float] | None = None,
+        advantage_scale: float = 0.0,
+        layer_norm: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        self.action_penalty = check_number("action_penalty", action_penalty)
+        self.advantage_scale = check_number("advantage_scale", advantage_scale)
+        self.value_range = None if value_range is None else (float(value_range[0]), float(value_range[1]))
+        self.layer_norm = layer_norm
+        if self.value_range is not None and not self.value_range[0] < self.value_range[1]:
+            raise ValueError(f"`value_range` is {value_range}. Give (least, greatest), with the least below the greatest.")
+        if kwargs.get("share_features_extractor"):
+            raise ValueError("StablePolicy does not support `share_features_extractor`. Leave it False.")
+        defaults: dict[str, Any] = {"features_extractor_class": GoalFeatures, "net_arch": [128, 128]}
+        if "optimizer_class" not in kwargs:
+            defaults["optimizer_kwargs"] = {"fused": True}
+        super().__init__(observation_space, action_space, lr_schedule, **defaults | kwargs)
+        self.critic_target.is_target = True
+
+    def set_value_range(self, lowest: float, highest: float) -> None:
+        for critic in (self.critic, self.critic_target):
+            critic.value_range.copy_(th.tensor([lowest, highest]))
+
+    def make_actor(self, features_extractor: BaseFeaturesExtractor | None = None) -> Actor:
         actor = super().make_actor(features_extractor)
-        actor.mu = _mlp(actor.features_dim, self.action_space.shape[0], actor.net_arch, self.activation_fn, self.x.get("aln", 1), True)
-        return actor
+        n_actions = gym.spaces.flatdim(self.action_space)
+        actor.mu = _mlp(actor.features_dim, n_actions, actor.net_arch, self.activation_fn, self.layer_norm).append(nn.Tanh())
+        return actor.to(self.device)
 
-    def make_critic(self, features_extractor=None):
-        self._n += 1
-        return Critic(self, self.make_features_extractor(), self._n == 2)
+    def make_critic(self, features_extractor: BaseFeaturesExtractor | None = None) -> StableCritic:  # type: ignore[override]
+        return StableCritic(self, self.make_features_extractor()).to(self.device)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        own = ("action_penalty", "value_range", "advantage_scale", "layer_norm")
+        return {**super()._get_constructor_parameters(), **{name: getattr(self, name) for name in own}}

@@ -40,8 +40,8 @@ class Archive:
             self._merge(points, counts)
 
     def nearest(self, points: np.ndarray) -> np.ndarray:
-        """Return the stored point that is nearest to each of ``points``."""
-        return self.points[kd_tree(self._points).query(points / self.tolerance)[1]]
+        """Return the index of the stored point that is nearest to each of ``points``."""
+        return kd_tree(self._points).query(points / self.tolerance)[1]
 
     def sample(self, n: int, rng: np.random.Generator, rarity: float = 0.0) -> np.ndarray:
         """Draw points with probabilities in proportion to ``count ** -rarity``."""

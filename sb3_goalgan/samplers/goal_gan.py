@@ -10,9 +10,12 @@ from sb3_goalgan.samplers.archive import Archive
 from sb3_goalgan.samplers.base import GoalSampler
 from sb3_goalgan.samplers.difficulty import Difficulty
 from sb3_goalgan.samplers.lsgan import LSGAN
+from sb3_goalgan.samplers.neighbours import kd_tree
 
-#: The goal box maps to [-2, 2] for the networks.
-GAN_SCALE = 2.0
+#: In tolerances: the smallest unit of the GAN's frame.
+MIN_UNIT = 0.25
+#: In the GAN's units.
+FAR_OFF = 5.0
 #: In tolerances: the spacing of remembered states, and the noise on new goals.
 VISIT_SPACING = GOAL_NOISE = 0.5
 VISITS_PER_ROUND = 2048
@@ -23,9 +26,12 @@ MIN_POSITIVES = 8
 MIN_SPREAD = 0.1
 COLD_START_FACTOR = 3
 #: In tolerances, at a stride of 1: how far a new goal may lie from the nearest visited state.
-REACH = 0.75
+REACH = 0.9
 MAX_STRIDE = 10.0
-TARGET_EASY_SHARE = 0.6
+FRONTIER_QUANTILE = 0.1
+RARITY = 1.0
+CROWD_RADIUS = 0.7
+TARGET_SUCCESS = 0.75
 
 
 class GoalGANSampler(GoalSampler):
@@ -43,7 +49,7 @@ class GoalGANSampler(GoalSampler):
         goals within reach of a visited state, and archives only goals that were reached. 0 is the paper's method.
     :param gan_steps: Updates of each network in a round
     :param gan_width: Units in each hidden layer
-    :param gan_learning_rate: For both networks
+    :param gan_learning_rate: The discriminator's; the generator's is 0.15 of it
     :param gan_optimizer: ``"adam"`` or ``"rmsprop"``
     """
 
@@ -57,12 +63,14 @@ class GoalGANSampler(GoalSampler):
         archive_spacing: float = 0.5,
         start: str = "hybrid",
         start_radius: float = 2.0,
-        frontier: float = 0.5,
+        frontier: float = 0.35,
         gan_steps: int = 60,
         gan_width: int = 64,
-        gan_learning_rate: float = 2e-3,
+        gan_learning_rate: float = 4e-3,
         gan_optimizer: str = "adam",
+        **x: Any,
     ) -> None:
+        globals().update(x)
         self.difficulty = Difficulty(r_min, r_max)
         self.n_new_goals = check_count("n_new_goals", n_new_goals)
         self.n_old_goals = check_count("n_old_goals", n_old_goals, least=0)
@@ -94,12 +102,9 @@ class GoalGANSampler(GoalSampler):
         goals = self._generate(self.n_new_goals)
         if not np.isfinite(goals).all():
             goals = self.rng.choice(self._targets, self.n_new_goals)
-        noise = self.stride * GOAL_NOISE * np.sqrt(2 / max(2, self.space.n_dims))
-        goals = goals + self.rng.normal(0, noise, goals.shape) * self.space.tolerance
-        if self.frontier:
-            goals = self._near_visited(goals)
+        goals = self._near_visited(goals) if self.frontier else self._with_noise(goals, 1.0)
         old_goals = self.archive.sample(self.n_old_goals, self.rng) if len(self.archive) else goals[:0]
-        return self.space.clip(np.vstack([goals, old_goals]))
+        return self.space.fold(np.vstack([goals, old_goals]))
 
     def update(self, episodes: Episodes, success_rates: np.ndarray) -> dict[str, float]:
         visited = episodes.sample_visited(VISITS_PER_ROUND, self.rng)
@@ -130,48 +135,69 @@ class GoalGANSampler(GoalSampler):
 
     def _positives(self, intermediate: np.ndarray) -> np.ndarray:
         """Mix in rarely visited states. They also stand in when all goals are too easy or too hard."""
-        share = (
-            self.frontier
-            if len(intermediate) >= MIN_POSITIVES
-            else max(self.frontier, 1 - len(intermediate) / MIN_POSITIVES)
-        )
-        n_rare = round(share * N_TARGETS)
-        rare = self.visited.sample(n_rare, self.rng, rarity=1.0)
-        return np.vstack([rare, self.rng.choice(intermediate, N_TARGETS - n_rare)]) if n_rare < N_TARGETS else rare
+        n_rare = round(N_TARGETS * max(self.frontier, 1 - len(intermediate) / MIN_POSITIVES))
+        goals = self.visited.sample(n_rare, self.rng, RARITY)
+        if n_rare < N_TARGETS:
+            # The face of every wall looks intermediate for ever, so well-trodden ground counts for less.
+            weights = self.visited.counts[self.visited.nearest(intermediate)] ** (-1.0 if self.frontier else 0.0)
+            goals = np.vstack([goals, self.rng.choice(intermediate, N_TARGETS - n_rare, p=weights / weights.sum())])
+        return self._evened_out(goals) if self.frontier else goals
+
+    def _evened_out(self, goals: np.ndarray) -> np.ndarray:
+        """Resample against crowding. The GAN chose these goals, so it would amplify its own bias and drop a side."""
+        tree = kd_tree(goals / self.space.tolerance)
+        radius = CROWD_RADIUS * np.sqrt(tree.data.var(0).sum())
+        weights = 1 / tree.query_ball_point(tree.data, radius, return_length=True)
+        return self.rng.choice(goals, len(goals), p=weights / weights.sum())
 
     def _fit(self, positives: np.ndarray, negatives: np.ndarray) -> dict[str, float]:
-        data = [GAN_SCALE * self.space.normalise(goals) for goals in (positives, negatives)]
-        blur = GAN_SCALE * GOAL_NOISE * self.space.tolerance / self.space.half_width / np.sqrt(self.space.n_dims)
         n_steps = self.gan_steps * (1 if len(self._targets) else COLD_START_FACTOR)
         self._targets = positives
-        losses = self.gan.fit(data[0], data[1], n_steps, blur)
-        if self._is_lost():
+        centre, spread = self._frame()
+        positives, negatives = ((goals - centre) / spread for goals in (positives, negatives))
+        # Far outside the positives a negative teaches nothing, and its squared error would swamp theirs.
+        negatives = negatives[(np.abs(negatives) < FAR_OFF).all(1)]
+        losses = self.gan.fit(positives, negatives, n_steps)
+        if self._is_lost(positives):
             self.n_restarts += 1
             self.gan = self._new_gan()
-            losses = self.gan.fit(data[0], data[1], self.gan_steps * COLD_START_FACTOR, blur)
+            losses = self.gan.fit(positives, negatives, self.gan_steps * COLD_START_FACTOR)
         return {"gan/discriminator_loss": losses[0], "gan/generator_loss": losses[1]}
 
-    def _is_lost(self) -> bool:
-        """Whether the output is not finite, has collapsed to a point, or has left the box."""
-        goals, targets = self.space.normalise(self._generate(N_TARGETS)), self.space.normalise(self._targets)
-        if not np.isfinite(goals).all() or np.median(np.abs(goals).max(1)) > 2 * max(1, np.abs(targets).max()):
+    def _frame(self) -> tuple[np.ndarray, np.ndarray]:
+        """The GAN's origin and units. They follow its targets, so that it need only learn their shape."""
+        return self._targets.mean(0), np.hypot(self._targets.std(0), MIN_UNIT * self.space.tolerance)
+
+    def _is_lost(self, positives: np.ndarray) -> bool:
+        """Whether the output is not finite, is far from the standardised ``positives``, or has collapsed."""
+        points = self.gan.sample(N_TARGETS)
+        if not np.isfinite(points).all() or np.median(np.abs(points).max(1)) > FAR_OFF:
             return True
-        return bool(np.linalg.norm(goals.std(0)) < MIN_SPREAD * np.linalg.norm(targets.std(0)))
+        return bool(np.linalg.norm(points.std(0)) < MIN_SPREAD * np.linalg.norm(positives.std(0)))
 
     def _near_visited(self, goals: np.ndarray) -> np.ndarray:
-        """Pull goals in towards visited states. At the least stride each is then known to be reachable."""
-        anchors = self.visited.nearest(goals)
-        excess = self.space.distance(goals, anchors) / (REACH * self.stride)
-        return anchors + (goals - anchors) / np.maximum(excess, 1)[:, None]
+        """Keep goals within reach of a visited state. Only at rarely visited ones may they stride further out."""
+        counts = self.visited.counts
+        novelty = np.minimum(np.quantile(counts, FRONTIER_QUANTILE) / counts[self.visited.nearest(goals)], 1)
+        strides = 1 + (self.stride - 1) * novelty[:, None]
+        goals = self.space.fold(self._with_noise(goals, strides))
+        anchors = self.visited.points[self.visited.nearest(goals)]
+        excess = self.space.distance(goals, anchors)[:, None] / (REACH * strides)
+        return anchors + (goals - anchors) / np.maximum(excess, 1)
+
+    def _with_noise(self, goals: np.ndarray, strides: np.ndarray | float) -> np.ndarray:
+        spread = strides * GOAL_NOISE * np.sqrt(2 / max(2, self.space.n_dims)) * self.space.tolerance
+        return goals + spread * self.rng.normal(size=goals.shape)
 
     def _adapt_stride(self, rates: np.ndarray) -> None:
-        """Step further out while goals are too easy: an agent that stops at its goal finds no new states alone."""
+        """Step further out while most goals are reached: an agent that stops at its goal finds no new states alone."""
         if self.frontier and len(rates):
-            change = np.exp(self.difficulty.is_easy(rates).mean() - TARGET_EASY_SHARE)
+            change = np.exp(2 * (rates.mean() - TARGET_SUCCESS))
             self.stride = float(np.clip(self.stride * change, 1, MAX_STRIDE))
 
     def _generate(self, n: int) -> np.ndarray:
-        return self.space.denormalise(self.gan.sample(n) / GAN_SCALE)
+        centre, spread = self._frame()
+        return centre + spread * self.gan.sample(n)
 
     def _near_start(self, n: int) -> np.ndarray:
         return self.space.sample_around(self.rng.choice(self._starts, n), self.start_radius, self.rng)

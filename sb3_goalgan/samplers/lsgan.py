@@ -10,6 +10,12 @@ NOISE_DIMS = 4
 BATCH_SIZE = 64
 #: The targets of eq. 4.5: for fakes and negatives, for positives, and the one that the generator aims at.
 A, B, C = -1.0, 1.0, 0.0
+#: The generator learns this much slower than the discriminator, or it circles between the sides of a ring.
+GENERATOR_RATE_SHARE = 0.15
+#: The generator's network adds to this share of its noise, so it starts out, and tends to stay, spread out.
+NOISE_SKIP = 0.9
+#: Standard deviation of the noise on the discriminator's inputs.
+BLUR = 0.2
 
 
 def discriminator_loss(real_scores: th.Tensor, labels: th.Tensor, fake_scores: th.Tensor) -> th.Tensor:
@@ -25,40 +31,40 @@ def generator_loss(fake_scores: th.Tensor) -> th.Tensor:
 
 
 class LSGAN:
-    """A generator and a discriminator for points of about unit scale. They run on the CPU: they are tiny.
+    """A generator and a discriminator for standardised points. They run on the CPU: they are tiny.
 
     :param n_dims: Length of a point
     :param rng: Source of all randomness; torch's global stream is never used
     :param width: Units in each of the two hidden layers
-    :param learning_rate: For both networks
+    :param learning_rate: The discriminator's
     :param optimizer: ``"adam"`` or ``"rmsprop"``
     """
 
     def __init__(self, n_dims: int, rng: np.random.Generator, width: int, learning_rate: float, optimizer: str) -> None:
         self._rng = rng
+        self._n_dims = n_dims
         self._noise_dims = max(NOISE_DIMS, n_dims)
         with th.random.fork_rng(devices=[]):
             th.default_generator.manual_seed(int(rng.integers(2**31)))
             self.generator, self.discriminator = _mlp(self._noise_dims, width, n_dims), _mlp(n_dims, width, 1)
         self._optimizers = [
-            th.optim.RMSprop(network.parameters(), learning_rate)
+            th.optim.RMSprop(network.parameters(), rate)
             if optimizer == "rmsprop"
-            else th.optim.Adam(network.parameters(), learning_rate, betas=(0.5, 0.9), fused=True)
-            for network in (self.generator, self.discriminator)
+            else th.optim.Adam(network.parameters(), rate, betas=(0.0, 0.9), fused=True)
+            for network, rate in ((self.generator, GENERATOR_RATE_SHARE * learning_rate), (self.discriminator, learning_rate))
         ]
 
     def sample(self, n: int) -> np.ndarray:
         with th.no_grad():
-            return self.generator(self._noise(n, self._noise_dims)).double().numpy()
+            return self._generate(self._noise(n, self._noise_dims)).double().numpy()
 
-    def fit(self, positives: np.ndarray, negatives: np.ndarray, n_steps: int, blur: np.ndarray) -> tuple[float, float]:
+    def fit(self, positives: np.ndarray, negatives: np.ndarray, n_steps: int) -> tuple[float, float]:
         """Continue training, and return the mean losses of the discriminator and the generator.
 
         :param positives: What to generate, shape (n, n_dims)
         :param negatives: What to avoid; may be empty. They make up at most a third of each batch: where they
             outweigh the positives no point scores ``C``, and the generator has nothing to move towards.
         :param n_steps: Updates of each network
-        :param blur: Standard deviation, for each axis, of the noise on the discriminator's inputs
         """
         n_negatives = min(BATCH_SIZE // 2, int(np.ceil(BATCH_SIZE * len(negatives) / len(positives))))
         draws = [
@@ -69,14 +75,14 @@ class LSGAN:
         n_reals = reals.shape[1]
         labels = (th.arange(n_reals) < BATCH_SIZE).float()
         seeds = self._noise(n_steps, BATCH_SIZE, self._noise_dims)
-        blurs = self._noise(n_steps, n_reals + BATCH_SIZE, reals.shape[2]) * th.as_tensor(blur, dtype=th.float32)
+        blurs = self._noise(n_steps, n_reals + BATCH_SIZE, reals.shape[2]) * BLUR
 
         generator_optimizer, discriminator_optimizer = self._optimizers
         generator_weights = list(self.generator.parameters())
         losses = np.zeros(2)
         with th.enable_grad():
             for real, seed, noise in zip(reals, seeds, blurs, strict=True):
-                fake = self.generator(seed)
+                fake = self._generate(seed)
                 scores = self.discriminator(th.cat([real, fake.detach()]) + noise)[:, 0]
                 d_loss = discriminator_loss(scores[:n_reals], labels, scores[n_reals:])
                 discriminator_optimizer.zero_grad()
@@ -104,6 +110,9 @@ class LSGAN:
         for optimizer, entries in zip(self._optimizers, state["optimizers"], strict=True):
             moments = {index: _as_tensors(entry) for index, entry in entries.items()}
             optimizer.load_state_dict({**optimizer.state_dict(), "state": moments})
+
+    def _generate(self, noise: th.Tensor) -> th.Tensor:
+        return self.generator(noise) + NOISE_SKIP * noise[:, : self._n_dims]
 
     def _noise(self, *shape: int) -> th.Tensor:
         return th.from_numpy(self._rng.standard_normal(shape, dtype=np.float32))

@@ -2,10 +2,16 @@
 
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 Layout = dict[str, tuple[tuple[int, ...], np.dtype]]
 _OPEN = -1
+
+
+def stored_dtype(space: gym.Space) -> np.dtype:
+    """Floats are stored in single precision, which is what the networks use."""
+    return np.dtype(np.float32 if np.issubdtype(space.dtype, np.floating) else space.dtype)  # type: ignore[arg-type]
 
 
 class Trajectories:
@@ -42,8 +48,11 @@ class Trajectories:
     def locate(self, envs: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return envs * self.n_rows + rows % self.n_rows
 
-    def add(self, obs: dict[str, np.ndarray], next_obs: dict[str, np.ndarray], step: dict[str, np.ndarray], dones: np.ndarray) -> None:
-        """Store one step of every env. An observation that is not the last ``next_obs`` starts a new trajectory."""
+    def add(self, obs: dict[str, np.ndarray], next_obs: dict[str, np.ndarray], step: dict[str, np.ndarray], dones: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Store one step of every env. An observation that is not the last ``next_obs`` starts a new trajectory.
+
+        :return: The row of each step, and the first row of its trajectory
+        """
         newest = self.locate(self._envs, self._written - 1)
         continues = self._running.copy()
         for key in self.observation_keys:
@@ -61,23 +70,38 @@ class Trajectories:
         self.n_steps += 1
         if dones.any():
             self.end(np.flatnonzero(dones))
+        return self._written - 2, self._first_row.copy()
 
     def end(self, envs: np.ndarray) -> None:
         """End the running trajectories of ``envs``."""
         for env in envs[self._running[envs]]:
-            rows = np.arange(self._first_row[env], self._written[env])
+            rows = np.arange(max(self._first_row[env], self._written[env] - self.n_rows), self._written[env])
             self.columns["last_row"][self.locate(env, rows)] = rows[-1]
         self._running[envs] = False
 
-    def draw(self, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Draw at most ``n`` stored steps uniformly. Return their envs, their rows and their trajectories' last rows."""
-        envs = rng.integers(self.n_envs, size=n)
-        written = self._written[envs]
-        rows = written - 1 - (rng.random(n) * np.minimum(written, self.n_rows)).astype(np.int64)
+    def holds(self, envs: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Whether these rows have not been overwritten."""
+        return rows >= self._written[envs] - self.n_rows
+
+    def last_rows(self, envs: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Return the newest row of the trajectory that each row is in."""
         last = self.columns["last_row"][self.locate(envs, rows)]
-        last = np.where(last == _OPEN, written - 1, last)
-        has_step = rows < last
-        return envs[has_step], rows[has_step], last[has_step]
+        return np.where(last == _OPEN, self._written[envs] - 1, last)
+
+    def draw(self, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Draw ``n`` stored steps uniformly. Return their envs, their rows and their trajectories' last rows."""
+        if not self.n_steps:
+            raise ValueError("The replay buffer is empty. Add a step before sampling.")
+        n_candidates = n + n // 4 + 8
+        while True:
+            envs = rng.integers(self.n_envs, size=n_candidates)
+            written = self._written[envs]
+            rows = written - 1 - (rng.random(n_candidates) * np.minimum(written, self.n_rows)).astype(np.int64)
+            last = self.last_rows(envs, rows)
+            # A trajectory's last row has no step.
+            if len(kept := np.flatnonzero(rows < last)[:n]) == n:
+                return envs[kept], rows[kept], last[kept]
+            n_candidates *= 2
 
     def _append(self, envs: np.ndarray, obs: dict[str, np.ndarray]) -> None:
         places = self.locate(envs, self._written[envs])

@@ -1,0 +1,74 @@
+"""Networks with one head for each intention, evaluated together."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch as th
+from torch import nn
+
+LOG_STD_RANGE = (-3.0, 0.3)
+_CLIP = 5.0
+
+
+class MultiHead(nn.Module):
+    """A shared torso, with LayerNorm after its first layer, under ``n_heads`` linear heads."""
+
+    def __init__(self, n_inputs: int, widths: Sequence[int], activation_fn: type[nn.Module], n_heads: int, n_outputs: int) -> None:
+        super().__init__()
+        layers: list[nn.Module] = []
+        for fan_in, width in pairwise([n_inputs, *widths]):
+            layers += [nn.Linear(fan_in, width), *([] if layers else [nn.LayerNorm(width)]), activation_fn()]
+        self.torso = nn.Sequential(*layers)
+        self.weight = nn.Parameter(0.003 * th.randn(n_heads, widths[-1], n_outputs))
+        self.bias = nn.Parameter(th.zeros(n_heads, 1, n_outputs))
+
+    def forward(self, inputs: th.Tensor) -> th.Tensor:
+        """Map (n, n_inputs) for all heads, or (n_heads, n, n_inputs) for each its own, to (n_heads, n, n_outputs)."""
+        hidden = self.torso(inputs)
+        return th.baddbmm(self.bias, hidden.expand(len(self.weight), -1, -1), self.weight)
+
+
+class Standardiser(nn.Module):
+    """Shifts and scales each input by its running mean and deviation."""
+
+    count: th.Tensor
+    mean: th.Tensor
+    variance: th.Tensor
+
+    def __init__(self, n_inputs: int) -> None:
+        super().__init__()
+        self.register_buffer("count", th.zeros(()))
+        self.register_buffer("mean", th.zeros(n_inputs))
+        self.register_buffer("variance", th.ones(n_inputs))
+
+    def update(self, inputs: th.Tensor) -> None:
+        self.count += len(inputs)
+        share, shift = len(inputs) / self.count, inputs.mean(0) - self.mean
+        self.variance.lerp_(inputs.var(0, correction=0) + (1 - share) * shift.square(), share)
+        self.mean += share * shift
+
+    def forward(self, inputs: th.Tensor) -> th.Tensor:
+        # The floor keeps rounding error in a constant input from being magnified.
+        return ((inputs - self.mean) / (self.variance.sqrt() + 1e-4 * self.mean.abs() + 1e-8)).clamp(-_CLIP, _CLIP)
+
+
+class Gaussians:
+    """Each intention's distribution of actions before they are squashed by tanh. Shapes (n_tasks, n, n_actions)."""
+
+    def __init__(self, outputs: th.Tensor) -> None:
+        self.mean, raw_log_std = outputs.chunk(2, dim=-1)
+        lowest, highest = LOG_STD_RANGE
+        self.log_std = lowest + (highest - lowest) * th.sigmoid(raw_log_std + 2)
+
+    def sample(self) -> th.Tensor:
+        return self.mean + self.log_std.exp() * th.randn_like(self.mean)
+
+    def log_density(self, unsquashed: th.Tensor) -> th.Tensor:
+        z = (unsquashed - self.mean) / self.log_std.exp()
+        return -(0.5 * z.square() + self.log_std + 0.5 * math.log(2 * math.pi)).sum(-1)
+
+
+def log_tanh_slope(unsquashed: th.Tensor) -> th.Tensor:
+    """Return log(1 - tanh^2), summed over the action, in a form that stays finite when tanh saturates."""
+    return 2 * (math.log(2) - unsquashed - nn.functional.softplus(-2 * unsquashed)).sum(-1)

@@ -1,0 +1,85 @@
+"""The actor and the critic of all intentions."""
+
+import copy
+from typing import Any
+
+import gymnasium as gym
+import torch as th
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.preprocessing import preprocess_obs
+from stable_baselines3.common.torch_layers import get_actor_critic_arch
+from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
+from torch import nn
+
+from sb3_goalgan.sacx.networks import Gaussians, MultiHead, Standardiser
+
+
+class SACXPolicy(BasePolicy):
+    """``"MlpPolicy"`` and ``"MultiInputPolicy"`` of :class:`~sb3_goalgan.SACX`. Observations are flattened and standardised.
+
+    :param observation_space: Box or Dict
+    :param action_space: A bounded Box
+    :param lr_schedule: Learning rate
+    :param n_tasks: Heads; the main task is the first
+    :param net_arch: Widths of the shared torsos, or ``dict(pi=[...], qf=[...])``
+    :param activation_fn: In the torsos
+    :param optimizer_class: For both networks
+    :param optimizer_kwargs: Its arguments, but for the learning rate
+    """
+
+    def __init__(
+        self,
+        observation_space: gym.Space,
+        action_space: gym.spaces.Box,
+        lr_schedule: Schedule,
+        n_tasks: int = 1,
+        net_arch: list[int] | dict[str, list[int]] | None = None,
+        activation_fn: type[nn.Module] = nn.ReLU,
+        optimizer_class: type[th.optim.Optimizer] = th.optim.Adam,
+        optimizer_kwargs: dict[str, Any] | None = None,
+    ) -> None:
+        if optimizer_kwargs is None and optimizer_class is th.optim.Adam:
+            optimizer_kwargs = {"fused": True}
+        super().__init__(observation_space, action_space, optimizer_class=optimizer_class, optimizer_kwargs=optimizer_kwargs, squash_output=True)
+        self.n_tasks, self.net_arch, self.activation_fn = n_tasks, net_arch or [256, 256], activation_fn
+        actor_widths, critic_widths = get_actor_critic_arch(self.net_arch)
+        n_inputs, n_actions = gym.spaces.flatdim(observation_space), gym.spaces.flatdim(action_space)
+        self.standardiser = Standardiser(n_inputs)
+        self.actor = MultiHead(n_inputs, actor_widths, activation_fn, n_tasks, 2 * n_actions)
+        self.critic = MultiHead(n_inputs + n_actions, critic_widths, activation_fn, n_tasks, 1)
+        self.critic_target = copy.deepcopy(self.critic).requires_grad_(False)
+        self.actor_optimizer, self.critic_optimizer = (
+            optimizer_class(network.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
+            for network in (self.actor, self.critic)
+        )
+        #: The head that ``predict`` uses.
+        self.acting_task = 0
+
+    def flatten(self, obs: PyTorchObs) -> th.Tensor:
+        parts = preprocess_obs(obs, self.observation_space)
+        if isinstance(parts, dict):
+            return th.cat([parts[key].reshape(len(parts[key]), -1) for key in sorted(parts)], dim=1)
+        return parts.reshape(len(parts), -1)
+
+    def states(self, obs: PyTorchObs) -> th.Tensor:
+        """Return the networks' inputs, shape (n, n_inputs)."""
+        return self.standardiser(self.flatten(obs))
+
+    def distributions(self, states: th.Tensor) -> Gaussians:
+        return Gaussians(self.actor(states))
+
+    def q_values(self, states: th.Tensor, unsquashed: th.Tensor, target: bool = False) -> th.Tensor:
+        """Return shape (n_tasks, n), for actions of shape (n, n_actions) or (n_tasks, n, n_actions)."""
+        inputs = th.cat([states.expand(*unsquashed.shape[:-1], -1), unsquashed.tanh()], dim=-1)
+        return (self.critic_target if target else self.critic)(inputs)[..., 0]
+
+    def forward(self, obs: PyTorchObs, deterministic: bool = False) -> th.Tensor:
+        return self._predict(obs, deterministic)
+
+    def _predict(self, observation: PyTorchObs, deterministic: bool = False) -> th.Tensor:
+        distributions = self.distributions(self.states(observation))
+        return (distributions.mean if deterministic else distributions.sample())[self.acting_task].tanh()
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        names = ("observation_space", "action_space", "n_tasks", "net_arch", "activation_fn", "optimizer_class", "optimizer_kwargs")
+        return {"lr_schedule": self._dummy_schedule, **{name: getattr(self, name) for name in names}}

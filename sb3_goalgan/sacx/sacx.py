@@ -1,0 +1,286 @@
+"""Scheduled Auxiliary Control as an SB3 algorithm."""
+
+import io
+import math
+from functools import partial
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, ClassVar, TypeVar
+
+import gymnasium as gym
+import numpy as np
+import torch as th
+from stable_baselines3.common.buffers import ReplayBuffer
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.noise import ActionNoise
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback, Schedule
+
+from sb3_goalgan.arguments import check_choice, check_count, check_number
+from sb3_goalgan.pictures import PictureLog
+from sb3_goalgan.sacx import checks, logs, losses
+from sb3_goalgan.sacx.buffers import FORMAT_VERSION, SACXBuffer
+from sb3_goalgan.sacx.networks import log_tanh_slope
+from sb3_goalgan.sacx.policies import SACXPolicy
+from sb3_goalgan.sacx.scales import RewardScales
+from sb3_goalgan.sacx.schedule import Schedules
+from sb3_goalgan.sacx.schedulers import Scheduler, make_scheduler
+from sb3_goalgan.sacx.tasks import MAIN, Auxiliary, check_auxiliaries, reward_vectors
+from sb3_goalgan.seeding import make_rng
+
+SelfSACX = TypeVar("SelfSACX", bound="SACX")
+SLOTS_PER_EPISODE = 3
+ACTOR_STRIDE = 4
+#: For envs that declare no horizon.
+DEFAULT_SWITCH_EVERY = 50
+
+
+class SACX(OffPolicyAlgorithm):
+    """Learn the env's task and auxiliary ones from the same data, and switch between their policies to explore.
+
+    :param policy: ``"MlpPolicy"`` or ``"MultiInputPolicy"``
+    :param env: With a bounded Box of actions
+    :param auxiliary_rewards: For each name, a batched function ``(obs, action, next_obs) -> (n,)`` of raw
+        observations, or a key of ``info``. By default the env's ``auxiliary_rewards`` attribute, if it has one.
+    :param scheduler: ``"learned"`` (SAC-Q), ``"uniform"`` (SAC-U), ``"main"``, or a weight for each task by name
+    :param scheduler_kwargs: Arguments of :class:`~sb3_goalgan.sacx.schedulers.LearnedScheduler`
+    :param external_tasks: The tasks that scheduling serves; each episode draws one. ``"main"`` is the env's reward.
+    :param switch_every: Steps between choices of an intention; by default a third of the env's horizon
+    :param n_steps: Length of the Retrace windows; 1 gives one-step targets
+    :param retrace_lambda: Factor on every trace coefficient
+    :param favoured_share: Share of each batch that leads up to a reward, each task's equally; 0 gives plain replay
+    :param ent_coef: Weight of the entropy in the actor's objective, for rewards scaled to [0, 1]
+    :param batch_size: Steps in each update, in windows of ``n_steps``
+    :param gradient_steps: Updates after each ``train_freq`` steps of the vectorised env; by default one for each
+        8 steps collected
+    :param action_noise: Not supported: it would make the stored action densities wrong
+    :param use_sde: Not supported, for the same reason
+
+    The other parameters are those of SB3's ``SAC``.
+    """
+
+    policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {"MlpPolicy": SACXPolicy, "MultiInputPolicy": SACXPolicy}
+    policy: SACXPolicy
+    replay_buffer: SACXBuffer
+
+    def __init__(
+        self,
+        policy: str | type[SACXPolicy],
+        env: GymEnv | str,
+        *,
+        auxiliary_rewards: Mapping[str, Auxiliary] | str | None = None,
+        scheduler: str | Mapping[str, float] | Scheduler = "learned",
+        scheduler_kwargs: dict[str, Any] | None = None,
+        external_tasks: Sequence[str] = (MAIN,),
+        switch_every: int | None = None,
+        n_steps: int = 4,
+        retrace_lambda: float = 1.0,
+        favoured_share: float = 0.5,
+        ent_coef: float = 0.01,
+        learning_rate: float | Schedule = 1e-3,
+        buffer_size: int = 1_000_000,
+        learning_starts: int = 2000,
+        batch_size: int = 128,
+        tau: float = 0.02,
+        gamma: float = 0.95,
+        train_freq: int | tuple[int, str] = 8,
+        gradient_steps: int | None = None,
+        action_noise: ActionNoise | None = None,
+        use_sde: bool = False,
+        stats_window_size: int = 100,
+        tensorboard_log: str | None = None,
+        policy_kwargs: dict[str, Any] | None = None,
+        verbose: int = 0,
+        seed: int | None = None,
+        device: th.device | str = "auto",
+        _init_setup_model: bool = True,
+    ) -> None:
+        checks.check_exploration(action_noise, use_sde)
+        super().__init__(
+            policy,
+            env,
+            learning_rate,
+            buffer_size=buffer_size,
+            learning_starts=learning_starts,
+            batch_size=batch_size,
+            tau=tau,
+            gamma=checks.check_gamma(gamma),
+            train_freq=train_freq,
+            gradient_steps=1 if gradient_steps is None else gradient_steps,
+            replay_buffer_class=SACXBuffer,
+            policy_kwargs=dict(policy_kwargs or {}),
+            stats_window_size=stats_window_size,
+            tensorboard_log=tensorboard_log,
+            verbose=verbose,
+            device=device,
+            seed=seed,
+            support_multi_env=True,
+            sde_support=False,
+        )
+        self.format_version = FORMAT_VERSION
+        self.window_length = check_count("n_steps", n_steps)
+        self.retrace_lambda = check_number("retrace_lambda", retrace_lambda, most=1)
+        self.favoured_share = check_number("favoured_share", favoured_share, most=1)
+        self.ent_coef = check_number("ent_coef", ent_coef)
+        self._schedules: Schedules | None = None
+        self._step_in_flight: tuple[np.ndarray, np.ndarray] | None = None
+        self._pictures = PictureLog("sacx/scheduler")
+        if self.env is not None:
+            checks.check_actions(self.action_space)
+            if auxiliary_rewards is None and self.env.has_attr("auxiliary_rewards"):
+                auxiliary_rewards = self.env.get_attr("auxiliary_rewards", 0)[0]
+            if switch_every is None and (spec := self.env.get_attr("spec", 0)[0]) and spec.max_episode_steps:
+                switch_every = math.ceil(spec.max_episode_steps / SLOTS_PER_EPISODE)
+            if gradient_steps is None:
+                self.gradient_steps = max(1, self.n_envs * train_freq // 8) if isinstance(train_freq, int) else -1
+        self.switch_every = DEFAULT_SWITCH_EVERY if switch_every is None else check_count("switch_every", switch_every)
+        self.auxiliary_rewards = check_auxiliaries(auxiliary_rewards or {})
+        #: Names of all intentions, the main task first.
+        self.tasks = [MAIN, *self.auxiliary_rewards]
+        self.external_tasks = [external_tasks] if isinstance(external_tasks, str) else list(external_tasks)
+        self.scheduler = make_scheduler(scheduler, self.tasks, scheduler_kwargs or {})
+        self.reward_scales = RewardScales(len(self.tasks))
+        if _init_setup_model:
+            self._setup_model()
+
+    def _setup_model(self) -> None:
+        checks.check_format(self.format_version, "model")
+        self._external = [self.task_index(name) for name in self.external_tasks or [MAIN]]
+        self.policy_kwargs["n_tasks"] = len(self.tasks)
+        self.replay_buffer_kwargs = {"tasks": self.tasks}
+        super()._setup_model()
+
+    def task_index(self, task: str) -> int:
+        return self.tasks.index(check_choice("task", task, self.tasks))
+
+    def predict(
+        self,
+        observation: np.ndarray | dict[str, np.ndarray],
+        state: tuple[np.ndarray, ...] | None = None,
+        episode_start: np.ndarray | None = None,
+        deterministic: bool = False,
+        task: str | None = None,
+    ) -> tuple[np.ndarray, tuple[np.ndarray, ...] | None]:
+        """As SB3's ``predict``, acting with ``task``; by default the main one."""
+        self.policy.acting_task = self.task_index(MAIN if task is None else task)
+        try:
+            return super().predict(observation, state, episode_start, deterministic)
+        finally:
+            self.policy.acting_task = 0
+
+    def intention(self, task: str) -> Any:
+        """Return an object whose ``predict`` acts with ``task``, for ``evaluate_policy``."""
+        self.task_index(task)
+        return SimpleNamespace(predict=partial(self.predict, task=task))
+
+    def learn(
+        self: SelfSACX,
+        total_timesteps: int,
+        callback: MaybeCallback = None,
+        log_interval: int = 4,
+        tb_log_name: str = "SACX",
+        reset_num_timesteps: bool = True,
+        progress_bar: bool = False,
+    ) -> SelfSACX:
+        return super().learn(total_timesteps, callback, log_interval, tb_log_name, reset_num_timesteps, progress_bar)
+
+    def _setup_learn(
+        self,
+        total_timesteps: int,
+        callback: MaybeCallback = None,
+        reset_num_timesteps: bool = True,
+        tb_log_name: str = "run",
+        progress_bar: bool = False,
+    ) -> tuple[int, BaseCallback]:
+        if self._step_in_flight is not None:
+            # Training stopped between a step and its storage, so the env is ahead of `_last_obs`.
+            self._last_obs, self._step_in_flight = None, None
+        if reset_num_timesteps or self._last_obs is None or self._schedules is None:
+            self.replay_buffer.end_trajectories()
+            rng = make_rng(self.seed, f"schedules after {self._n_updates} updates")
+            self._schedules = Schedules(self.scheduler, self._external, self.n_envs, self.switch_every, self.gamma, rng)
+        return super()._setup_learn(total_timesteps, callback, reset_num_timesteps, tb_log_name, progress_bar)
+
+    @th.no_grad()
+    def _sample_action(self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1) -> tuple[np.ndarray, np.ndarray]:
+        assert self._schedules is not None and self._last_obs is not None
+        tasks, envs = self._schedules.acting(), np.arange(n_envs)
+        inputs = self.policy.flatten(self.policy.obs_to_tensor(self._last_obs)[0])
+        self.policy.standardiser.update(inputs)
+        if self.num_timesteps < learning_starts:
+            unsquashed = th.empty(n_envs, self.replay_buffer.action_dim).uniform_(-0.9999, 0.9999).atanh()
+            log_densities = log_tanh_slope(unsquashed) - unsquashed.shape[1] * math.log(2)
+        else:
+            distributions = self.policy.distributions(self.policy.standardiser(inputs))
+            samples = distributions.sample()
+            unsquashed, log_densities = samples[tasks, envs].cpu(), distributions.log_density(samples)[tasks, envs].cpu()
+        self._step_in_flight = unsquashed.numpy(), log_densities.numpy()
+        scaled = unsquashed.tanh().numpy().reshape(n_envs, *(self.action_space.shape or ()))
+        return self.policy.unscale_action(scaled), scaled
+
+    def _store_transition(self, replay_buffer: ReplayBuffer, *step: Any) -> None:  # type: ignore[override]
+        # The parent undoes normalisation and auto-resets, and hands the true transition to `add`.
+        super()._store_transition(SimpleNamespace(add=self._store_raw_step), *step)  # type: ignore[arg-type]
+
+    def _store_raw_step(self, obs: Any, next_obs: Any, actions: np.ndarray, rewards: np.ndarray, dones: np.ndarray, infos: list[dict[str, Any]]) -> None:
+        assert self._schedules is not None and self._step_in_flight is not None
+        vectors = reward_vectors(self.auxiliary_rewards, obs, self.policy.unscale_action(actions), next_obs, rewards, infos)
+        terminated = dones & ~np.array([info.get("TimeLimit.truncated", False) for info in infos])
+        paid = self.reward_scales.update(vectors)
+        self.replay_buffer.add_step(obs, next_obs, *self._step_in_flight, vectors, paid, dones, terminated)
+        self._schedules.record(vectors, dones)
+        self._step_in_flight = None
+
+    def train(self, gradient_steps: int, batch_size: int) -> None:
+        policy = self.policy
+        policy.set_training_mode(True)
+        self._update_learning_rate([policy.actor_optimizer, policy.critic_optimizer])
+        actor_weights, critic_weights, target_weights = (list(network.parameters()) for network in (policy.actor, policy.critic, policy.critic_target))
+        n_windows = max(1, batch_size // self.window_length)
+        for _ in range(gradient_steps):
+            batch = self.replay_buffer.sample_windows(n_windows, self.window_length, self.favoured_share, self._vec_normalize_env)
+            states = policy.states(batch.observations).view(n_windows, self.window_length + 1, -1)
+            rewards = self.reward_scales.scale(batch.rewards, batch.terminated, self.gamma)
+
+            critic_loss, traces = losses.critic_loss(policy, states, batch, rewards, self.gamma, self.retrace_lambda)
+            policy.critic_optimizer.zero_grad()
+            critic_loss.backward()
+            policy.critic_optimizer.step()
+
+            # Neighbouring states tell the actor little more, and each costs a critic pass for every task.
+            actor_loss = losses.actor_loss(policy, states[:, :-1].flatten(0, 1)[::ACTOR_STRIDE], self.ent_coef)
+            policy.actor_optimizer.zero_grad()
+            actor_loss.backward(inputs=actor_weights)
+            policy.actor_optimizer.step()
+
+            with th.no_grad():
+                th._foreach_lerp_(target_weights, critic_weights, self.tau)  # type: ignore[arg-type]
+        self._n_updates += gradient_steps
+        self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
+        self.logger.record("train/actor_loss", actor_loss.item())
+        self.logger.record("train/critic_loss", critic_loss.item())
+        if traces.numel():
+            self.logger.record_mean("sacx/trace_coefficient", traces.mean().item())
+
+    def dump_logs(self) -> None:
+        if self._schedules is not None:
+            logs.record_intentions(self.logger, self.tasks, self._schedules.recent_slots)
+            self._pictures.record(self.logger, lambda: logs.draw_scheduler(self.scheduler, self.tasks, self._external[0]))
+        super().dump_logs()
+
+    def load_replay_buffer(self, path: str | Path | io.BufferedIOBase, truncate_last_traj: bool = True) -> None:
+        """Load a buffer that was saved with the same tasks and ``n_envs``. If it is refused, the current one stays."""
+        current = self.replay_buffer
+        super().load_replay_buffer(path, truncate_last_traj)
+        loaded, self.replay_buffer = self.replay_buffer, current
+        checks.check_buffer(loaded, self.tasks, self.n_envs)
+        self.replay_buffer = loaded
+        self.reward_scales.update(loaded.reward_extremes())
+
+    def _excluded_save_params(self) -> list[str]:
+        return [*super()._excluded_save_params(), "_schedules", "_pictures"]
+
+    def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
+        return ["policy", "policy.actor_optimizer", "policy.critic_optimizer"], []

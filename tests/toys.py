@@ -1,0 +1,85 @@
+"""Small envs and records that the tests share."""
+
+import gymnasium as gym
+import numpy as np
+from stable_baselines3.common.logger import KVWriter, Logger
+
+from sb3_goalgan.goals import Episodes
+
+
+class Walker(gym.Env):
+    """A user's own goal env: a point that moves 0.2 units a step on a plane, and succeeds within 0.25.
+
+    Its own goals are 1 to 2 units from the start on both axes. Positions are `offset + unit * x`.
+    """
+
+    def __init__(self, unit=1.0, offset=0.0, miss=0.0, hit=1.0, flag="is_success", ends=False, horizon=20, discrete=False, dense=False, start_spread=0.0):
+        vars(self).update(unit=unit, offset=offset, miss=miss, hit=hit, flag=flag, ends=ends, horizon=horizon, dense=dense, start_spread=start_spread)
+        box = gym.spaces.Box(-np.inf, np.inf, (2,), np.float64)
+        self.observation_space = gym.spaces.Dict(observation=box, achieved_goal=box, desired_goal=box)
+        self.action_space = gym.spaces.Discrete(4) if discrete else gym.spaces.Box(-1, 1, (2,), np.float32)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.x, self.steps = self.np_random.uniform(-1, 1, 2) * self.start_spread, 0
+        self.goal = self.offset + self.unit * self.np_random.uniform(1, 2, 2)
+        return self.observe(), {}
+
+    def observe(self):
+        return {"observation": self.x.copy(), "achieved_goal": self.offset + self.unit * self.x, "desired_goal": self.goal.copy()}
+
+    def compute_reward(self, achieved_goal, desired_goal, info):
+        distance = np.linalg.norm((achieved_goal - desired_goal) / self.unit, axis=-1)
+        return -distance if self.dense else np.where(distance < 0.25, self.hit, self.miss)
+
+    def step(self, action):
+        if isinstance(self.action_space, gym.spaces.Discrete):
+            action = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])[action]
+        self.x, self.steps = self.x + 0.2 * action, self.steps + 1
+        obs = self.observe()
+        success = bool(np.linalg.norm((obs["achieved_goal"] - obs["desired_goal"]) / self.unit) < 0.25)
+        reward = float(self.compute_reward(obs["achieved_goal"], obs["desired_goal"], {}))
+        return obs, reward, success and self.ends, self.steps >= self.horizon, {self.flag: success} if self.flag else {}
+
+
+class HiddenGoalWalker(Walker):
+    """Keeps its goal in `target`, so writing to `goal` does nothing."""
+
+    def reset(self, **kwargs):
+        self.target = np.array([1.5, 1.5])
+        return super().reset(**kwargs)
+
+    def observe(self):
+        return {**super().observe(), "desired_goal": self.target.copy()}
+
+
+def set_target(env, goal):
+    env.target = goal
+
+
+def first_two(obs):
+    return obs[:2]
+
+
+def straight_episodes(goals, reach):
+    """Episodes of an agent that walks straight at each goal, for at most `reach`."""
+    distances = np.linalg.norm(goals, axis=1, keepdims=True)
+    ends = goals * np.minimum(1, reach / np.maximum(distances, 1e-9))
+    paths = ends[:, None] * np.linspace(0, 1, 16)[:, None]
+    return Episodes(goals, distances[:, 0] <= reach, np.ones(len(goals), dtype=int), paths, np.full(len(goals), 16))
+
+
+class _Memory(KVWriter):
+    def __init__(self):
+        self.values = {}
+
+    def write(self, key_values, key_excluded, step=0):
+        for key, value in key_values.items():
+            self.values.setdefault(key, []).append(value)
+
+
+def record_logs(model):
+    """Return a dict that fills with every value that `model` logs, by tag."""
+    memory = _Memory()
+    model.set_logger(Logger(None, [memory]))
+    return memory.values
