@@ -8,6 +8,7 @@ from sb3_goalgan.envs import register_envs
 
 if TYPE_CHECKING:
     from sb3_goalgan.callbacks import CoverageCallback, CurriculumCallback, GoalGANCallback, SuccessCallback
+    from sb3_goalgan.diagnosis import check_goal_env
     from sb3_goalgan.goals import Episodes, GoalSpace
     from sb3_goalgan.hindsight import GoalFeatures, HindsightReplayBuffer, StablePolicy
     from sb3_goalgan.sacx import SACX
@@ -30,11 +31,13 @@ __all__ = [
     "HindsightReplayBuffer",
     "StablePolicy",
     "SuccessCallback",
+    "check_goal_env",
 ]
 
 # Names load on first use, so that the command line starts without torch.
 _EXPORTS = {
     "callbacks": ("CoverageCallback", "CurriculumCallback", "GoalGANCallback", "SuccessCallback"),
+    "diagnosis": ("check_goal_env",),
     "goals": ("Episodes", "GoalSpace"),
     "hindsight": ("GoalFeatures", "HindsightReplayBuffer", "StablePolicy"),
     "sacx": ("SACX",),

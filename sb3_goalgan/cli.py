@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 import tyro
 
+from sb3_goalgan.experiments.recipe import Recipe
 from sb3_goalgan.experiments.recipes import RECIPES, find_recipe
 from sb3_goalgan.experiments.settings import Settings
 
@@ -34,13 +35,10 @@ def train(
     :param seed: The run's seed
     :param steps: Replaces the recipe's budget of env steps
     :param out: A new folder for the run; by default a new one under runs/
-    :param sampler: Replaces the recipe's goal sampler
+    :param sampler: Replaces the recipe's goal sampler; `none` leaves the env its own goals
     :param set: Changes to the recipe, such as learner.gamma=0.98
     """
-    chosen = find_recipe(recipe)
-    chosen = chosen.with_sampler(sampler or chosen.sampler).changed(_parse_changes(set))
-    if steps is not None:
-        chosen = replace(chosen, steps=steps)
+    chosen = _choose(recipe, sampler, steps, set)
     out = out or _unused_folder(Path("runs", f"{recipe}-seed{seed}"))
     from sb3_goalgan.experiments.train import train as run
 
@@ -70,6 +68,85 @@ def evaluate(folder: Folder, /, gif: Path | None = None) -> None:
     print(f"score {run(folder, gif):.3f}")
 
 
+def sweep(
+    recipes: Annotated[tuple[str, ...], tyro.conf.arg(metavar="RECIPE")],
+    /,
+    samplers: tuple[str, ...] = (),
+    seeds: tuple[int, ...] = (0, 1000, 2000),
+    steps: int | None = None,
+    out: Path = Path("runs/sweep"),
+    set: tuple[str, ...] = (),
+    workers: int = os.cpu_count() or 1,
+) -> None:
+    """Train recipes x samplers x seeds. Run it again to finish what is missing.
+
+    :param recipes: As for train
+    :param samplers: By default each recipe's own
+    :param seeds: Keep them further apart than the number of envs, since env i gets seed + i
+    :param steps: Replaces each recipe's budget of env steps
+    :param out: Gets one folder for each run
+    :param set: Changes to every recipe, such as learner.gamma=0.98
+    :param workers: Runs at a time, on one core each
+    """
+    from sb3_goalgan.experiments.sweep import sweep as run
+
+    if not recipes:
+        raise ValueError(f"No recipe was given. Choose from: {', '.join(RECIPES)}.")
+    chosen = [_choose(name, sampler, steps, set) for name in recipes for sampler in samplers or [None]]
+    n_failed = 0
+    for folder, failure in run(chosen, seeds, out, workers):
+        print(f"{folder}: {'finished' if failure is None else 'FAILED: ' + failure}", flush=True)
+        n_failed += failure is not None
+    if n_failed:
+        sys.exit(f"{n_failed} failed. Run the same command again to continue them.")
+
+
+def report(
+    paths: Annotated[tuple[Path, ...], tyro.conf.arg(metavar="PATH")],
+    /,
+    threshold: float = 0.9,
+    cpu_time: bool = False,
+    out: Path | None = None,
+) -> None:
+    """Print a table of finished runs, with seeds pooled.
+
+    :param paths: Run folders, folders of them, or result files
+    :param threshold: The score that steps and seconds are counted to
+    :param cpu_time: Count CPU seconds, which other work on the machine does not inflate, in place of wall seconds
+    :param out: A folder for the table and the curves, as report.md and curves.png
+    """
+    from sb3_goalgan.experiments.report import load_results, table
+    from sb3_goalgan.plotting import plot_curves
+
+    groups = load_results(paths, cpu_time)
+    print(text := table(groups, threshold), end="")
+    if out is not None:
+        out.mkdir(parents=True, exist_ok=True)
+        (out / "report.md").write_text(text + "\n![Learning curves](curves.png)\n", encoding="utf-8")
+        plot_curves(groups).savefig(out / "curves.png")
+
+
+def check(env_id: Annotated[str, tyro.conf.arg(metavar="ENV_ID")], /) -> None:
+    """Say whether and how an env will work with a goal curriculum.
+
+    :param env_id: Such as FetchPush-v4, or my_package:MyEnv-v0
+    """
+    from sb3_goalgan.diagnosis import check_goal_env
+
+    sys.path.append(str(Path.cwd()))  # So that a module in the current folder can register the env.
+    print(diagnosis := check_goal_env(env_id))
+    if not diagnosis.ok:
+        sys.exit(1)
+
+
+def _choose(name: str, sampler: str | None, steps: int | None, changes: Sequence[str]) -> Recipe:
+    recipe = find_recipe(name)
+    recipe = recipe.with_sampler(None if sampler == "none" else sampler or recipe.sampler).changed(
+        _parse_changes(changes)
+    )
+    return recipe if steps is None else replace(recipe, steps=steps)
+
+
 def _parse_changes(changes: Sequence[str]) -> dict[str, Any]:
     parsed = {}
     for change in changes:
@@ -97,7 +174,7 @@ def _print_result(result: dict[str, Any], folder: Path) -> None:
 
 
 def main(args: Sequence[str] | None = None) -> None:
-    commands = {command.__name__: command for command in (train, resume, evaluate)}
+    commands = {command.__name__: command for command in (train, resume, evaluate, sweep, report, check)}
     try:
         tyro.extras.subcommand_cli_from_dict(commands, prog="sb3-goalgan", args=args)  # type: ignore[arg-type]
     except (ValueError, OSError, ModuleNotFoundError) as error:

@@ -11,8 +11,8 @@ from sb3_goalgan.seeding import make_rng
 PATH_POINTS = 48
 #: Finished episodes kept for each env between two collections; beyond it the oldest go.
 OUTBOX_SIZE = 10_000
-import os
-WANDER_STEPS = int(os.environ.get('WS', 20))
+#: After its goal, a wandering agent gets a new one this often, within this many tolerances of where it is.
+WANDER_STEPS = 20
 WANDER_RADIUS = 10.0
 
 _PATH_TIMES = np.linspace(0, 1, PATH_POINTS)

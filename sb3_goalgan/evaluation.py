@@ -11,6 +11,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, unwrap_vec_normalize
 
 from sb3_goalgan.goals import Episodes, GoalSurvey, as_goals
+from sb3_goalgan.vec_envs import action_repeat_of
 from sb3_goalgan.wrappers.goal_wrapper import goal_dims
 
 Policy = Callable[[Any], np.ndarray]
@@ -42,10 +43,6 @@ def survey_goals(env: VecEnv) -> GoalSurvey:
     if isinstance(survey, Exception):
         raise survey
     return survey
-
-
-def action_repeat_of(env: VecEnv) -> int:
-    return env.get_attr("action_repeat", 0)[0] if env.has_attr("action_repeat") else 1
 
 
 @contextmanager
@@ -101,7 +98,9 @@ def play_goals(policy: Policy, env: VecEnv, goals: np.ndarray, rng: np.random.Ge
     return played[np.argsort(np.concatenate(shares))], n_calls * env.num_envs * action_repeat_of(env)
 
 
-def play_episodes(policy: Policy, env: VecEnv, n_episodes: int, rng: np.random.Generator) -> list[tuple[float, dict[str, Any]]]:
+def play_episodes(
+    policy: Policy, env: VecEnv, n_episodes: int, rng: np.random.Generator
+) -> list[tuple[float, dict[str, Any]]]:
     """Return the last reward and the last info of ``n_episodes`` fresh episodes.
 
     Each env plays a fixed number, since the first episodes to finish would be the short ones.

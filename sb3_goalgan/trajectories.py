@@ -48,7 +48,13 @@ class Trajectories:
     def locate(self, envs: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return envs * self.n_rows + rows % self.n_rows
 
-    def add(self, obs: dict[str, np.ndarray], next_obs: dict[str, np.ndarray], step: dict[str, np.ndarray], dones: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def add(
+        self,
+        obs: dict[str, np.ndarray],
+        next_obs: dict[str, np.ndarray],
+        step: dict[str, np.ndarray],
+        dones: np.ndarray,
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Store one step of every env. An observation that is not the last ``next_obs`` starts a new trajectory.
 
         :return: The row of each step, and the first row of its trajectory
@@ -117,7 +123,10 @@ class Trajectories:
     def __getstate__(self) -> dict[str, Any]:
         # Rows that were never written stay out of the file.
         used = self._written.max()
-        return {**vars(self), "columns": {name: self._by_env(column)[:, :used] for name, column in self.columns.items()}}
+        return {
+            **vars(self),
+            "columns": {name: self._by_env(column)[:, :used] for name, column in self.columns.items()},
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, columns={})

@@ -17,7 +17,9 @@ def test_distance_is_in_tolerances_of_each_axis():
 
 
 def test_folding_mirrors_goals_at_the_faces():
-    np.testing.assert_allclose(GoalSpace.of(1, 0, 1, 0.1).fold(np.array([[1.2], [-0.3], [0.5], [9]])), [[0.8], [0.3], [0.5], [0]])
+    np.testing.assert_allclose(
+        GoalSpace.of(1, 0, 1, 0.1).fold(np.array([[1.2], [-0.3], [0.5], [9]])), [[0.8], [0.3], [0.5], [0]]
+    )
 
 
 @given(st.integers(1, 6), st.floats(0.1, 20))
@@ -30,7 +32,12 @@ def test_goals_around_a_centre_are_within_the_radius_and_the_box(n_dims, radius)
 
 @pytest.mark.parametrize(
     ("low", "high", "tolerance", "message"),
-    [([0, 0, 0], 1, 1, r"`low` has shape \(3,\)"), (0, np.inf, 1, "`high`.*not finite"), (2, 1, 1, "exceeds"), (0, 1, 0, "tolerance")],
+    [
+        ([0, 0, 0], 1, 1, r"`low` has shape \(3,\)"),
+        (0, np.inf, 1, "`high`.*not finite"),
+        (2, 1, 1, "exceeds"),
+        (0, 1, 0, "tolerance"),
+    ],
 )
 def test_bad_bounds_are_named(low, high, tolerance, message):
     with pytest.raises(ValueError, match=message):
@@ -38,6 +45,9 @@ def test_bad_bounds_are_named(low, high, tolerance, message):
 
 
 def test_streams_differ_from_the_agents_and_from_each_other():
-    draws = [rng.random() for rng in (np.random.default_rng(3), make_rng(3, "env"), make_rng(3, "goal pool"), make_rng(4, "env"))]
+    draws = [
+        rng.random()
+        for rng in (np.random.default_rng(3), make_rng(3, "env"), make_rng(3, "goal pool"), make_rng(4, "env"))
+    ]
     assert len(set(draws)) == 4
     assert make_rng(3, "env").random() == draws[1]

@@ -3,6 +3,7 @@
 import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.logger import KVWriter, Logger
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
 from sb3_goalgan.goals import Episodes
 
@@ -13,8 +14,30 @@ class Walker(gym.Env):
     Its own goals are 1 to 2 units from the start on both axes. Positions are `offset + unit * x`.
     """
 
-    def __init__(self, unit=1.0, offset=0.0, miss=0.0, hit=1.0, flag="is_success", ends=False, horizon=20, discrete=False, dense=False, start_spread=0.0):
-        vars(self).update(unit=unit, offset=offset, miss=miss, hit=hit, flag=flag, ends=ends, horizon=horizon, dense=dense, start_spread=start_spread)
+    def __init__(
+        self,
+        unit=1.0,
+        offset=0.0,
+        miss=0.0,
+        hit=1.0,
+        flag="is_success",
+        ends=False,
+        horizon=20,
+        discrete=False,
+        dense=False,
+        start_spread=0.0,
+    ):
+        vars(self).update(
+            unit=unit,
+            offset=offset,
+            miss=miss,
+            hit=hit,
+            flag=flag,
+            ends=ends,
+            horizon=horizon,
+            dense=dense,
+            start_spread=start_spread,
+        )
         box = gym.spaces.Box(-np.inf, np.inf, (2,), np.float64)
         self.observation_space = gym.spaces.Dict(observation=box, achieved_goal=box, desired_goal=box)
         self.action_space = gym.spaces.Discrete(4) if discrete else gym.spaces.Box(-1, 1, (2,), np.float32)
@@ -26,7 +49,11 @@ class Walker(gym.Env):
         return self.observe(), {}
 
     def observe(self):
-        return {"observation": self.x.copy(), "achieved_goal": self.offset + self.unit * self.x, "desired_goal": self.goal.copy()}
+        return {
+            "observation": self.x.copy(),
+            "achieved_goal": self.offset + self.unit * self.x,
+            "desired_goal": self.goal.copy(),
+        }
 
     def compute_reward(self, achieved_goal, desired_goal, info):
         distance = np.linalg.norm((achieved_goal - desired_goal) / self.unit, axis=-1)
@@ -83,3 +110,20 @@ def record_logs(model):
     memory = _Memory()
     model.set_logger(Logger(None, [memory]))
     return memory.values
+
+
+#: Curriculum options that give many cheap rounds.
+QUICK = {"round_episodes": 3, "round_steps": 0, "gan_steps": 2}
+
+
+def small(algorithm, env, **kwargs):
+    """A stock model with a tiny network."""
+    sizes = (
+        {"n_steps": 64}
+        if issubclass(algorithm, OnPolicyAlgorithm)
+        else {"buffer_size": 30_000, "batch_size": 16, "train_freq": 8}
+    )
+    if algorithm.__name__ in ("PPO", "TRPO"):
+        sizes["batch_size"] = 64
+    policy = "MultiInputPolicy" if isinstance(env.observation_space, gym.spaces.Dict) else "MlpPolicy"
+    return algorithm(policy, env, **{"policy_kwargs": {"net_arch": [16]}, "seed": 0, **sizes, **kwargs})

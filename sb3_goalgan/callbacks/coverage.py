@@ -10,10 +10,11 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from sb3_goalgan import evaluation
 from sb3_goalgan.arguments import check_count
-from sb3_goalgan.pictures import PictureLog
 from sb3_goalgan.callbacks.scoring import ScoreCallback
 from sb3_goalgan.goals import GoalSurvey, as_goals
+from sb3_goalgan.pictures import PictureLog
 from sb3_goalgan.plotting import plot_coverage
+from sb3_goalgan.vec_envs import attribute_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -59,9 +60,7 @@ class CoverageCallback(ScoreCallback):
     @cached_property
     def goals(self) -> np.ndarray:
         """The test goals."""
-        goals = self._given_goals
-        if goals is None and self.eval_env.has_attr("test_goals"):
-            goals = self.eval_env.get_attr("test_goals", 0)[0]
+        goals = attribute_of(self.eval_env, "test_goals") if self._given_goals is None else self._given_goals
         return as_goals(self.survey.task_goals if goals is None else goals, self.survey.space.n_dims)
 
     def measure(self, policy: evaluation.Policy, rng: np.random.Generator) -> float:

@@ -4,16 +4,17 @@ import time
 
 import gymnasium as gym
 import numpy as np
-from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.callbacks import BaseCallback, EventCallback
 from stable_baselines3.common.vec_env import VecEnv
 
 from sb3_goalgan import evaluation
 from sb3_goalgan.arguments import check_count, check_number
 from sb3_goalgan.callbacks import checks, learner, steering
-from sb3_goalgan.pictures import PictureLog
+from sb3_goalgan.callbacks.advice import Advisor
 from sb3_goalgan.callbacks.state import ATTRIBUTE, CurriculumState
 from sb3_goalgan.episodes import GoalPool
 from sb3_goalgan.goals import Episodes, Source, as_goals
+from sb3_goalgan.pictures import PictureLog
 from sb3_goalgan.plotting import LabelledGoals, plot_goals
 from sb3_goalgan.samplers import GoalSampler, make_sampler
 from sb3_goalgan.samplers.difficulty import Difficulty, success_rates
@@ -78,8 +79,16 @@ class CurriculumCallback(BaseCallback):
         self.labelled: LabelledGoals | None = None
         self._difficulty: Difficulty = getattr(self.sampler, "difficulty", Difficulty())
         self._pictures = PictureLog("curriculum/goals")
+        self._advisor = Advisor()
         self._n_finished = 0
         self._running = False
+
+    def _init_callback(self) -> None:
+        if isinstance(getattr(self, "parent", None), EventCallback):
+            raise ValueError(
+                f"{type(self).__name__} is inside {type(self.parent).__name__}, which does not pass on the hooks that "
+                "it needs. Pass it to learn() directly, or in a list."
+            )
 
     def _on_training_start(self) -> None:
         started, env = time.perf_counter(), self.training_env
@@ -88,7 +97,15 @@ class CurriculumCallback(BaseCallback):
             checks.check_separate(self.eval_env, env)
             evaluation.require_goal_env(self.eval_env, "`eval_env`")
 
+        checks.check_learner(self.model)
+        for message in checks.doubts(self.model):
+            self._advisor.warn(message)
+
         saved = getattr(self.model, ATTRIBUTE, None)
+        if saved is None and self.model.num_timesteps:
+            self._advisor.warn(
+                "This model has been trained, but carries no curriculum, so a new one starts near the start state."
+            )
         if saved is None:
             seed = self.model.seed if self.seed is None else self.seed
             self.state = CurriculumState.start(self.sampler, evaluation.survey_goals(env), make_rng(seed, "curriculum"))
@@ -97,6 +114,7 @@ class CurriculumCallback(BaseCallback):
         else:
             self.state = CurriculumState.restore(self.sampler, saved if isinstance(saved, dict) else saved.snapshot())
         setattr(self.model, ATTRIBUTE, self.state)
+        learner.rebind_buffer(self.model)
         self._push_goals()
         if saved is None or self.model.num_timesteps == 0:
             learner.restart_episodes(self.model)
@@ -118,6 +136,8 @@ class CurriculumCallback(BaseCallback):
             self._finish_round()
             self.state.counters["seconds"] += time.perf_counter() - started
             self._log_totals()
+        elif not self._n_finished:
+            self._advisor.review_silence(self.state.counters["round_steps"] / self.model.n_envs)
 
     def _on_training_end(self) -> None:
         if self._running:
@@ -133,11 +153,18 @@ class CurriculumCallback(BaseCallback):
 
     def _finish_round(self) -> None:
         state = self.state
+        if not state.pending:
+            raise RuntimeError(
+                "Episodes are ending, but the goal env is not being reset, so none was recorded. "
+                "Move any wrapper that ends episodes without resetting the env inside GoalWrapper."
+            )
         episodes = Episodes.concatenate(state.pending)
         state.pending, self._n_finished, state.counters["round_steps"] = [], 0, 0
         state.counters["rounds"] += 1
         steering.track_task(state, episodes, self._began_unsolved(episodes))
         self._log_outcomes(episodes)
+        moved = self.sampler.space.distance(episodes.paths, episodes.paths[:, :1]).max(1)
+        self._advisor.review(episodes, moved, self._began_unsolved(episodes), self._task_share())
 
         informative = np.full(len(episodes), self.eval_env is None and not learner.is_warming_up(self.model))
         if self.eval_env is not None and not learner.is_warming_up(self.model):
@@ -158,7 +185,7 @@ class CurriculumCallback(BaseCallback):
 
     def _play_trials(self, eval_env: VecEnv) -> Episodes:
         rng = self.sampler.rng
-        goals = rng.permutation(self.state.goals)[: self.n_label_goals].repeat(self.n_label_rollouts, axis=0)
+        goals = self.sampler.goals_to_label(self.state.goals, self.n_label_goals).repeat(self.n_label_rollouts, axis=0)
         noise = self.label_noise if learner.is_deterministic(self.model) else 0.0
         with evaluation.acting(self.model, rng, deterministic=False, action_noise=noise) as policy:
             trials, n_steps = evaluation.play_goals(policy, eval_env, goals, rng)
@@ -177,7 +204,9 @@ class CurriculumCallback(BaseCallback):
         window_rates = success_rates(goals / self.sampler.space.tolerance, successes, self.n_neighbours)
         rates[informative] = window_rates[-n_new:]
 
-        masks = {name: getattr(self._difficulty, f"is_{name}")(window_rates) for name in ("easy", "intermediate", "hard")}
+        masks = {
+            name: getattr(self._difficulty, f"is_{name}")(window_rates) for name in ("easy", "intermediate", "hard")
+        }
         self.labelled = LabelledGoals(self.model.num_timesteps, *(goals[mask] for mask in masks.values()))
         for name, mask in masks.items():
             self.logger.record(f"curriculum/{name}", mask[-n_new:].mean())
@@ -189,8 +218,11 @@ class CurriculumCallback(BaseCallback):
         except ValueError as error:
             raise ValueError(f"{type(self.sampler).__name__}.propose() failed: {error}") from error
 
+    def _task_share(self) -> float:
+        return steering.task_share(self.state) if self.task_share is None else self.task_share
+
     def _push_goals(self) -> None:
-        share = steering.task_share(self.state) if self.task_share is None else self.task_share
+        share = self._task_share()
         pool = GoalPool(self.state.goals, share, self.sampler.space if self.explore_after_goal else None)
         self.training_env.env_method("set_goal_pool", pool)
         learner.share_goals(self.model, self.state.goals)

@@ -20,6 +20,13 @@ def restart_episodes(model: BaseAlgorithm) -> None:
         buffer.truncate_last_trajectory()
 
 
+def rebind_buffer(model: BaseAlgorithm) -> None:
+    """After ``set_env`` a hindsight buffer would go on asking the old env for rewards."""
+    buffer = getattr(model, "replay_buffer", None)
+    if isinstance(buffer, HindsightReplayBuffer) and model.env is not None and buffer.env is not model.env:
+        buffer.set_env(model.env)
+
+
 def supply_scales(model: BaseAlgorithm, survey: GoalSurvey) -> None:
     """Give this package's networks the scales that they were built without. A trained network keeps its inputs."""
     if model._n_updates or not hasattr(model.policy, "modules"):

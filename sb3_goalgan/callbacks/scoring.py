@@ -1,6 +1,5 @@
 """Score the policy at intervals, apart from training."""
 
-import time
 from abc import abstractmethod
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
-from sb3_goalgan import evaluation
+from sb3_goalgan import clocks, evaluation
 from sb3_goalgan.arguments import check_count
 from sb3_goalgan.callbacks.checks import check_separate
 from sb3_goalgan.seeding import make_rng
@@ -35,8 +34,8 @@ class ScoreCallback(BaseCallback):
         self.deterministic = deterministic
         self.seed = seed
         self.history: list[Score] = []
-        #: Time spent evaluating.
-        self.seconds = 0.0
+        #: Wall and CPU time spent evaluating.
+        self.seconds = np.zeros(2)
         self._due = 0
         self._scored_last = False
 
@@ -75,9 +74,9 @@ class ScoreCallback(BaseCallback):
         self._due = (self.model.num_timesteps // self.eval_freq + 1) * self.eval_freq
 
     def _evaluate(self, final: bool) -> None:
-        started, steps = time.perf_counter(), self.model.num_timesteps
+        started, steps = clocks.now(), self.model.num_timesteps
         self.history.append(Score(steps, self.score(self.model)))
         self._record(self.history[-1].value, final)
         self.logger.dump(steps)
         self._schedule_next()
-        self.seconds += time.perf_counter() - started
+        self.seconds += clocks.now() - started

@@ -18,7 +18,14 @@ HANDLE = np.array([-0.09, 0.0, 0.024])
 # Where things are in an observation. A block's entries are offsets from BLOCKS[i].
 GRIPPER, GRIPPER_VELOCITY, GAP = slice(0, 3), slice(3, 6), 6
 BLOCKS = (7, 23)
-POSITION, FROM_GRIPPER, ROTATION, VELOCITY, FINGERS, PALM = slice(0, 3), slice(3, 6), slice(6, 10), slice(10, 13), slice(13, 15), 15
+POSITION, FROM_GRIPPER, ROTATION, VELOCITY, FINGERS, PALM = (
+    slice(0, 3),
+    slice(3, 6),
+    slice(6, 10),
+    slice(10, 13),
+    slice(13, 15),
+    15,
+)
 BETWEEN_BLOCKS, BLOCKS_TOUCH = slice(39, 42), 42
 LID_ANGLE, HANDLE_FROM_GRIPPER = 43, slice(44, 47)
 
@@ -61,7 +68,10 @@ def _box_xml() -> str:
     (x, y), (half_x, half_y), z = BOX_CENTRE, BOX_HALF + 0.003, BOX_HEIGHT / 2
     walls = [(x + side * half_x, y, 0.003, half_y + 0.003) for side in (-1, 1)]
     walls += [(x, y + side * half_y, half_x, 0.003) for side in (-1, 1)]
-    xml = "".join(f'<geom type="box" pos="{a} {b} {z}" size="{c} {d} {z}" friction="0.3" priority="1" rgba="0.55 0.4 0.25 1"/>' for a, b, c, d in walls)
+    xml = "".join(
+        f'<geom type="box" pos="{a} {b} {z}" size="{c} {d} {z}" friction="0.3" priority="1" rgba="0.55 0.4 0.25 1"/>'
+        for a, b, c, d in walls
+    )
     # Friction in the hinge holds the lid at any angle.
     return f"""{xml}
     <body name="lid" pos="{" ".join(map(str, HINGE))}" gravcomp="1">
@@ -72,7 +82,10 @@ def _box_xml() -> str:
 
 
 def build_model(with_box: bool) -> mujoco.MjModel:
-    fingers = (_FINGER.format(name=name, side=side, offset=0.005 * side, travel=FINGER_TRAVEL) for name, side in (("left", 1), ("right", -1)))
+    fingers = (
+        _FINGER.format(name=name, side=side, offset=0.005 * side, travel=FINGER_TRAVEL)
+        for name, side in (("left", 1), ("right", -1))
+    )
     # The block to stack on is wider and heavier; to go into the box, both are alike.
     base = ("0.02 0.02 0.02", 0.1) if with_box else ("0.025 0.025 0.02", 0.3)
     blocks = (
@@ -82,7 +95,9 @@ def build_model(with_box: bool) -> mujoco.MjModel:
     pairs = [(part, block) for block in ("red", "blue") for part in ("left", "right", "palm")] + [("red", "blue")]
     contacts = (f'<contact geom1="{a}" geom2="{b}" data="found" num="1"/>' for a, b in pairs)
     box = _box_xml() if with_box else ""
-    return mujoco.MjSpec.from_string(_SCENE.format(fingers="".join(fingers), blocks="".join(blocks), box=box, contacts="".join(contacts))).compile()
+    return mujoco.MjSpec.from_string(
+        _SCENE.format(fingers="".join(fingers), blocks="".join(blocks), box=box, contacts="".join(contacts))
+    ).compile()
 
 
 class Tabletop:
@@ -109,7 +124,9 @@ class Tabletop:
     def step(self, actions: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Return which rows diverged."""
         opening = (actions[:, 3:] + 1) * FINGER_TRAVEL / 2
-        return self.simulator.step(np.hstack([self.simulator.qpos[rows, :3] + STEP_LENGTH * actions[:, :3], opening, opening]), rows)
+        return self.simulator.step(
+            np.hstack([self.simulator.qpos[rows, :3] + STEP_LENGTH * actions[:, :3], opening, opening]), rows
+        )
 
     def observe(self, rows: np.ndarray) -> np.ndarray:
         qpos, qvel, contacts = self.simulator.qpos[rows], self.simulator.qvel[rows], self.simulator.sensors[rows] > 0

@@ -34,7 +34,11 @@ def held_above(obs: np.ndarray, height: float, block: int = 0) -> np.ndarray:
 def let_go(obs: np.ndarray, block: int = 0) -> np.ndarray:
     """At rest, and touched by no part of the gripper."""
     state = _block(obs, block)
-    return ~state[:, t.FINGERS].any(1) & (state[:, t.PALM] == 0) & (np.linalg.norm(state[:, t.VELOCITY], axis=1) < REST_SPEED)
+    return (
+        ~state[:, t.FINGERS].any(1)
+        & (state[:, t.PALM] == 0)
+        & (np.linalg.norm(state[:, t.VELOCITY], axis=1) < REST_SPEED)
+    )
 
 
 def lifted(obs: np.ndarray) -> np.ndarray:
@@ -48,7 +52,11 @@ def over_blue(obs: np.ndarray) -> np.ndarray:
 
 def on_blue(obs: np.ndarray) -> np.ndarray:
     offset = obs[:, t.BETWEEN_BLOCKS]
-    return (np.linalg.norm(offset[:, :2], axis=1) < 0.025) & (offset[:, 2] > 0.85 * t.BLOCK_SIZE) & (obs[:, t.BLOCKS_TOUCH] > 0)
+    return (
+        (np.linalg.norm(offset[:, :2], axis=1) < 0.025)
+        & (offset[:, 2] > 0.85 * t.BLOCK_SIZE)
+        & (obs[:, t.BLOCKS_TOUCH] > 0)
+    )
 
 
 def stacked(obs: np.ndarray) -> np.ndarray:

@@ -19,7 +19,9 @@ class TabletopTask(Task):
     :param ladder: Steps on the way to it, offered to SAC-X as auxiliary rewards
     """
 
-    def __init__(self, n_envs: int, solved: Condition, ladder: dict[str, Condition], with_box: bool, n_threads: int = 1) -> None:
+    def __init__(
+        self, n_envs: int, solved: Condition, ladder: dict[str, Condition], with_box: bool, n_threads: int = 1
+    ) -> None:
         super().__init__(n_envs)
         self.physics = Tabletop(n_envs, with_box, n_threads)
         self.solved = solved

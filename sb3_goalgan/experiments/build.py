@@ -10,8 +10,10 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecMonitor
 
 from sb3_goalgan.callbacks import CoverageCallback, CurriculumCallback, SuccessCallback
 from sb3_goalgan.callbacks.scoring import ScoreCallback
+from sb3_goalgan.diagnosis import make_registered
 from sb3_goalgan.envs import make_batched
 from sb3_goalgan.envs.registry import NAMESPACE
+from sb3_goalgan.evaluation import require_goal_env
 from sb3_goalgan.experiments.recipe import ALGORITHMS, Recipe
 from sb3_goalgan.hindsight.noise import BatchedNoise
 from sb3_goalgan.samplers import make_sampler
@@ -35,7 +37,7 @@ def make_env(recipe: Recipe, n_envs: int, n_threads: int = 1, **overrides: Any) 
         return make_batched(recipe.env_id, n_envs, action_repeat=recipe.action_repeat, **kwargs)
 
     def make_one() -> gym.Env:
-        env = GoalWrapper(gym.make(recipe.env_id, **kwargs))
+        env = GoalWrapper(make_registered(recipe.env_id, **kwargs))
         return env if recipe.action_repeat == 1 else ActionRepeat(env, recipe.action_repeat)
 
     return VecMonitor(DummyVecEnv([make_one] * n_envs))
@@ -60,12 +62,28 @@ def make_curriculum(recipe: Recipe, n_threads: int) -> CurriculumCallback | None
 
 def make_scorer(recipe: Recipe, n_threads: int) -> ScoreCallback:
     # Idle rows of a batch still cost physics, so MuJoCo envs play several episodes each.
-    n_envs = 10 if not recipe.env_id.startswith(NAMESPACE) else 50 if recipe.env_id.startswith(_MUJOCO_PREFIXES) else 200
+    n_envs = (
+        10 if not recipe.env_id.startswith(NAMESPACE) else 50 if recipe.env_id.startswith(_MUJOCO_PREFIXES) else 200
+    )
     horizon = {} if recipe.test_horizon is None else {"max_episode_steps": recipe.test_horizon}
     env, every = make_env(recipe, n_envs, n_threads, **horizon), max(1, recipe.eval_every // recipe.action_repeat)
     if recipe.test == "success":
         return SuccessCallback(env, eval_freq=every, deterministic=recipe.test_deterministic)
-    return CoverageCallback(env, n_rollouts=recipe.test_rollouts, eval_freq=every, deterministic=recipe.test_deterministic)
+    return CoverageCallback(
+        env, n_rollouts=recipe.test_rollouts, eval_freq=every, deterministic=recipe.test_deterministic
+    )
+
+
+def check(recipe: Recipe) -> None:
+    """Build everything once, so that a mistake in the recipe shows before a folder is claimed."""
+    try:
+        env = make_env(recipe, recipe.n_envs)
+        make_model(recipe, env, seed=0, device="cpu")
+        if make_curriculum(recipe, 1) is not None:
+            require_goal_env(env, "recipe's env")
+        env.close()
+    except (TypeError, gym.error.Error) as error:
+        raise ValueError(f"The recipe {recipe.name} cannot be built: {error}. Check what --set changed.") from error
 
 
 def _resolve_names(value: Any) -> Any:

@@ -7,7 +7,9 @@ _GOAL = ("desired_goal", slice(0, 3))
 _TABLE_HEIGHT = 0.425
 
 # A held block keeps the fingers about 4.8 cm apart; empty fingers pass through that width too, but not beside it.
-_GRASP = rewards.all_of(rewards.close(_GRIPPER, _BLOCK, 0.03), rewards.high(_FINGERS, 0.04), rewards.low(_FINGERS, 0.052))
+_GRASP = rewards.all_of(
+    rewards.close(_GRIPPER, _BLOCK, 0.03), rewards.high(_FINGERS, 0.04), rewards.low(_FINGERS, 0.052)
+)
 
 LADDER = {
     "approach": rewards.close(_GRIPPER, _BLOCK, 0.07),

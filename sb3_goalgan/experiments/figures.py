@@ -14,7 +14,7 @@ _PANEL_TIMES = np.array([0, 0.1, 0.25, 0.5, 1])
 
 
 def save_run_figures(folder: Path, progress: Progress) -> None:
-    plot_curves({progress.recipe.name: [np.array(progress.curve)]}).savefig(folder / "curve.png")
+    plot_curves({progress.recipe.name: [np.array(progress.curve)[:, [0, 1, 3]]]}).savefig(folder / "curve.png")
     if isinstance(progress.scorer, CoverageCallback):
         progress.scorer.figure().savefig(folder / "coverage.png")
     if progress.curriculum is not None and (frames := progress.goal_frames):

@@ -1,10 +1,11 @@
 """Follow a run across its attempts: the budget, the learning curve, and where the goals were."""
 
-import time
 from typing import Any
 
+import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 
+from sb3_goalgan import clocks
 from sb3_goalgan.callbacks import CurriculumCallback
 from sb3_goalgan.callbacks.scoring import ScoreCallback
 from sb3_goalgan.experiments.recipe import Recipe
@@ -23,13 +24,13 @@ class Progress(BaseCallback):
         self, recipe: Recipe, curriculum: CurriculumCallback | None, scorer: ScoreCallback, saved: dict[str, Any] | None
     ) -> None:
         super().__init__()
-        saved = saved or {"curve": [], "goal_frames": [], "wall_seconds": 0.0, "evaluation_seconds": 0.0}
+        saved = saved or {"curve": [], "goal_frames": [], "seconds": 0.0, "evaluation_seconds": 0.0}
         self.recipe, self.curriculum, self.scorer = recipe, curriculum, scorer
-        #: (env steps, seconds without evaluation, score) at each evaluation.
-        self.curve: list[tuple[int, float, float]] = saved["curve"]
+        #: (env steps, wall seconds, CPU seconds, score) at each evaluation. The times leave evaluation out.
+        self.curve: list[tuple[int, float, float, float]] = saved["curve"]
         self.goal_frames = [LabelledGoals(**frame) for frame in saved["goal_frames"]]
         self._earlier = saved
-        self._started = time.perf_counter()
+        self._started = clocks.now()
         self._n_scores = 0
 
     @property
@@ -41,18 +42,19 @@ class Progress(BaseCallback):
         return self.model.num_timesteps * self.recipe.action_repeat + self.labelling_steps
 
     @property
-    def wall_seconds(self) -> float:
-        return self._earlier["wall_seconds"] + time.perf_counter() - self._started
+    def seconds(self) -> np.ndarray:
+        """Wall and CPU time."""
+        return self._earlier["seconds"] + clocks.now() - self._started
 
     @property
-    def evaluation_seconds(self) -> float:
+    def evaluation_seconds(self) -> np.ndarray:
         return self._earlier["evaluation_seconds"] + self.scorer.seconds
 
     def snapshot(self) -> dict[str, Any]:
         return {
             "curve": self.curve,
             "goal_frames": [vars(frame) for frame in self.goal_frames],
-            "wall_seconds": self.wall_seconds,
+            "seconds": self.seconds,
             "evaluation_seconds": self.evaluation_seconds,
         }
 
@@ -62,13 +64,13 @@ class Progress(BaseCallback):
         return not (spent or self._reached_target())
 
     def _reached_target(self) -> bool:
-        return self.recipe.stop_at is not None and bool(self.curve) and self.curve[-1][2] >= self.recipe.stop_at
+        return self.recipe.stop_at is not None and bool(self.curve) and self.curve[-1][-1] >= self.recipe.stop_at
 
     def _on_rollout_start(self) -> None:
         if len(self.scorer.history) > self._n_scores and not self._reached_target():
             self._n_scores = len(self.scorer.history)
-            seconds = self.wall_seconds - self.evaluation_seconds
-            self.curve.append((self.env_steps, round(seconds, 1), round(self.scorer.history[-1].value, 4)))
+            wall, cpu = (self.seconds - self.evaluation_seconds).round(1).tolist()
+            self.curve.append((self.env_steps, wall, cpu, round(self.scorer.history[-1].value, 4)))
         labelled = self.curriculum and self.curriculum.labelled
         if labelled and (not self.goal_frames or labelled.steps >= self.goal_frames[-1].steps + self._frame_gap):
             self.goal_frames.append(labelled)

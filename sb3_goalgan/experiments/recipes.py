@@ -8,17 +8,24 @@ from sb3_goalgan.experiments.recipe import Recipe
 
 _GOAL_FEATURES = "sb3_goalgan.hindsight:GoalFeatures"
 _ANT_FEATURES = "sb3_goalgan.hindsight:AntFeatures"
+_STABLE_POLICY = "sb3_goalgan.hindsight:StablePolicy"
 #: The papers' tasks keep their goal distribution from the curriculum, so no episode gets the env's own goal.
 _NO_TASK_GOALS = {"task_share": 0.0}
 
 
 def _networks(features: str, width: int, **more: Any) -> dict[str, Any]:
+    return {"features_extractor_class": features, "net_arch": [width, width], "activation_fn": "torch.nn:ReLU", **more}
+
+
+def _on_policy_networks(features: str, width: int, **more: Any) -> dict[str, Any]:
+    return _networks(features, width, optimizer_kwargs={"fused": True, "eps": 1e-5}, **more)
+
+
+def _hindsight(gamma: float, **buffer: Any) -> dict[str, Any]:
     return {
-        "features_extractor_class": features,
-        "net_arch": [width, width],
-        "activation_fn": "torch.nn:ReLU",
-        "optimizer_kwargs": {"fused": True, "eps": 1e-5 if "log_std_init" in more else 1e-8},
-        **more,
+        "gamma": gamma,
+        "replay_buffer_class": "sb3_goalgan.hindsight:HindsightReplayBuffer",
+        "replay_buffer_kwargs": {"gamma": gamma, **buffer},
     }
 
 
@@ -33,10 +40,10 @@ POINT_SPIRAL_PPO = Recipe(
         "n_steps": 64,
         "batch_size": 512,
         "n_epochs": 4,
-        "gamma": 0.98,
+        "gamma": 0.99,
         "learning_rate": 1e-3,
-        "ent_coef": 0.003,
-        "policy_kwargs": _networks(_GOAL_FEATURES, 64, features_extractor_kwargs={"n_frequencies": 3}),
+        "ent_coef": 0.02,
+        "policy_kwargs": _on_policy_networks(_GOAL_FEATURES, 64, features_extractor_kwargs={"n_frequencies": 3}),
     },
     curriculum={**_NO_TASK_GOALS, "round_episodes": 128, "round_steps": 16_000},
 )
@@ -54,7 +61,7 @@ ANT_UMAZE_PPO = Recipe(
         "n_epochs": 5,
         "gamma": 0.995,
         "learning_rate": [7e-4, 1e-4],
-        "policy_kwargs": _networks(_ANT_FEATURES, 128, log_std_init=-0.7),
+        "policy_kwargs": _on_policy_networks(_ANT_FEATURES, 128, log_std_init=-0.7),
     },
     curriculum={**_NO_TASK_GOALS, "round_episodes": 256, "round_steps": 48_000},
     test_horizon=400,
@@ -74,7 +81,7 @@ ANT_UMAZE_TRPO = replace(
         "target_kl": 0.03,
         "cg_max_steps": 10,
         "n_critic_updates": 4,
-        "policy_kwargs": _networks(_ANT_FEATURES, 64, log_std_init=-0.7),
+        "policy_kwargs": _on_policy_networks(_ANT_FEATURES, 64, log_std_init=-0.7),
     },
 )
 
@@ -82,20 +89,18 @@ POINT_SPIRAL_DDPG = Recipe(
     name="point-spiral-ddpg",
     env_id="sb3_goalgan/PointSpiral-v0",
     algorithm="ddpg",
-    steps=300_000,
+    steps=200_000,
     n_envs=32,
-    eval_every=25_000,
+    eval_every=20_000,
     learner={
-        "policy": "sb3_goalgan.hindsight:StablePolicy",
+        "policy": _STABLE_POLICY,
         "policy_kwargs": _networks(_GOAL_FEATURES, 128, features_extractor_kwargs={"n_frequencies": 3}),
-        "replay_buffer_class": "sb3_goalgan.hindsight:HindsightReplayBuffer",
-        "replay_buffer_kwargs": {"n_steps": 3, "gamma": 0.98},
+        **_hindsight(0.98, n_steps=3),
         "buffer_size": 500_000,
         "learning_starts": 3200,
         "batch_size": 256,
-        "gamma": 0.98,
         "tau": 0.05,
-        "learning_rate": 1e-3,
+        "learning_rate": [1e-3, 2e-4],
         "train_freq": 4,
         "gradient_steps": 8,
         "action_noise": {"sigma": 0.3},
@@ -103,31 +108,82 @@ POINT_SPIRAL_DDPG = Recipe(
     curriculum={**_NO_TASK_GOALS, "round_episodes": 32, "round_steps": 4000, "explore_after_goal": True},
 )
 
+_ANT_OFF_POLICY = {
+    **_hindsight(0.99, n_steps=5, future_share=0.3, curriculum_share=0.1, progress_weight=0.5),
+    "buffer_size": 500_000,
+    "learning_starts": 0,
+    "batch_size": 256,
+    "tau": 0.05,
+    "learning_rate": [6e-4, 1e-4],
+    "train_freq": 4,
+    "gradient_steps": 12,
+}
+
 ANT_UMAZE_DDPG = Recipe(
     name="ant-umaze-ddpg",
     env_id="sb3_goalgan/AntUMaze-v0",
     algorithm="ddpg",
-    steps=10_000_000,
+    steps=5_000_000,
     n_envs=128,
     eval_every=500_000,
     action_repeat=2,
     learner={
-        "policy": "sb3_goalgan.hindsight:StablePolicy",
-        "policy_kwargs": _networks(_ANT_FEATURES, 128),
-        "replay_buffer_class": "sb3_goalgan.hindsight:HindsightReplayBuffer",
-        "replay_buffer_kwargs": {"n_steps": 3, "gamma": 0.985, "future_share": 0.3, "curriculum_share": 0.1},
-        "buffer_size": 500_000,
-        "learning_starts": 0,
-        "batch_size": 256,
-        "gamma": 0.985,
-        "tau": 0.05,
-        "learning_rate": 5e-4,
-        "train_freq": 4,
-        "gradient_steps": 12,
-        "action_noise": {"sigma": 0.3},
+        **_ANT_OFF_POLICY,
+        "policy": _STABLE_POLICY,
+        "policy_kwargs": _networks(_ANT_FEATURES, 256, action_penalty=0.005),
+        "action_noise": {"sigma": 0.2},
     },
     curriculum={**_NO_TASK_GOALS, "round_episodes": 256, "round_steps": 24_000},
     test_horizon=400,
+)
+
+ANT_UMAZE_SAC = replace(
+    ANT_UMAZE_DDPG,
+    name="ant-umaze-sac",
+    algorithm="sac",
+    learner={
+        **_ANT_OFF_POLICY,
+        "ent_coef": 0.001,
+        "policy_kwargs": _networks(_ANT_FEATURES, 256, optimizer_kwargs={"fused": True}),
+    },
+)
+
+ANT_UMAZE_LARGE_DDPG = replace(
+    ANT_UMAZE_DDPG,
+    name="ant-umaze-large-ddpg",
+    env_id="sb3_goalgan/AntUMazeLarge-v0",
+    steps=7_000_000,
+    action_repeat=1,
+    learner={**ANT_UMAZE_DDPG.learner, "buffer_size": 1_000_000, "gradient_steps": 10},
+    curriculum={**_NO_TASK_GOALS, "round_episodes": 128, "round_steps": 24_000},
+    test_horizon=None,
+)
+
+#: Section 4.5 of the thesis, with a policy that sees the goal. What that section leaves open is our choice.
+ANT_UMAZE_THESIS = Recipe(
+    name="ant-umaze-thesis",
+    env_id="sb3_goalgan/AntUMazeLarge-v0",
+    algorithm="ddpg",
+    steps=1_000_000,
+    n_envs=10,
+    eval_every=250_000,
+    learner={
+        "policy": "sb3_goalgan.experiments.thesis:BatchNormPolicy",
+        "policy_kwargs": {"net_arch": [128, 128], "optimizer_kwargs": {"fused": True}},
+        "buffer_size": 10_000,
+        "learning_starts": 1000,
+        "batch_size": 128,
+        "gamma": 0.99,
+        "tau": 0.001,
+        "learning_rate": 1e-3,
+        "train_freq": 2,
+        "gradient_steps": 1,
+        "action_noise": {"sigma": 0.2, "theta": 0.15},
+    },
+    sampler="paper-gan",
+    sampler_options={"n_new_goals": 100, "n_old_goals": 50, "gan_steps": 150, "gan_optimizer": "rmsprop"},
+    curriculum={**_NO_TASK_GOALS, "round_episodes": 500, "n_label_goals": 100, "n_label_rollouts": 1},
+    n_label_envs=50,
 )
 
 LIFT_SACX = Recipe(

@@ -89,6 +89,8 @@ def read_json(path: Path) -> dict[str, Any]:
         data = json.loads(path.read_bytes())
     except ValueError as error:
         raise ValueError(f"{path} is not valid JSON ({error}). Restore the file, or run again.") from error
+    if not isinstance(data, dict):
+        raise ValueError(f"{path} was not written by sb3_goalgan. Move it out of the folder.")
     if data.get("format_version", 0) > FORMAT_VERSION:
         raise ValueError(
             f"{path} has format {data['format_version']}, newer than {FORMAT_VERSION}. Upgrade sb3_goalgan."

@@ -28,9 +28,7 @@ def train(recipe: Recipe, seed: int, out: str | Path, settings: Settings = Setti
     """Run ``recipe`` in the new folder ``out``, and return its ``result.json``."""
     # Whatever is wrong with the recipe shows before the folder is claimed.
     check_count("seed", seed, least=0)
-    build.algorithm_class(recipe)
-    build.make_env(recipe, 1).close()
-    build.make_curriculum(recipe, 1)
+    build.check(recipe)
     RunFolder(out).create(recipe, seed)
     return resume(out, settings)
 
@@ -107,12 +105,13 @@ def _save_outputs(folder: RunFolder, model: BaseAlgorithm, progress: Progress, s
         "name": recipe.name,
         "sampler": recipe.sampler,
         "seed": seed,
-        "score": progress.curve[-1][2],
+        "score": progress.curve[-1][-1],
         "env_steps": progress.env_steps,
         "labelling_steps": progress.labelling_steps,
         "action_repeat": recipe.action_repeat,
-        "wall_seconds": round(progress.wall_seconds, 1),
-        "evaluation_seconds": round(progress.evaluation_seconds, 1),
+        "wall_seconds": round(progress.seconds[0], 1),
+        "cpu_seconds": round(progress.seconds[1], 1),
+        "evaluation_seconds": round(progress.evaluation_seconds[0], 1),
         "curriculum_seconds": round(curriculum.state.counters["seconds"], 1) if curriculum else 0.0,
         "threads": settings.threads,
         "curve": progress.curve,

@@ -12,8 +12,9 @@ from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 from sb3_goalgan.arguments import check_count, check_number
 from sb3_goalgan.hindsight.judge import Judge
-from sb3_goalgan.trajectories import Trajectories, stored_dtype
 from sb3_goalgan.seeding import make_rng
+from sb3_goalgan.trajectories import Trajectories, stored_dtype
+from sb3_goalgan.vec_envs import horizon_of
 from sb3_goalgan.wrappers.goal_wrapper import goal_dims
 
 FORMAT_VERSION = 1
@@ -64,7 +65,9 @@ class HindsightReplayBuffer(HerReplayBuffer):
         self.gamma = None if gamma is None else check_number("gamma", gamma, most=1)
         self.progress_weight = check_number("progress_weight", progress_weight)
         if self.future_share + self.curriculum_share > 1 + 1e-9:
-            raise ValueError(f"`future_share` ({future_share}) and `curriculum_share` ({curriculum_share}) add up to more than 1. Lower one.")
+            raise ValueError(
+                f"`future_share` ({future_share}) and `curriculum_share` ({curriculum_share}) add up to more than 1. Lower one."
+            )
         if self.n_steps > 1 and gamma is None:
             raise ValueError(
                 f"`n_steps={n_steps}` needs the discount, which SB3 does not pass to a buffer. "
@@ -94,9 +97,7 @@ class HindsightReplayBuffer(HerReplayBuffer):
 
     def set_env(self, env: VecEnv) -> None:
         self._check_n_envs(env.num_envs)
-        if (spec := env.get_attr("spec", 0)[0]) is not None and spec.max_episode_steps is not None:
-            repeat = env.get_attr("action_repeat", 0)[0] if env.has_attr("action_repeat") else 1
-            self._check_holds_episode(-(-spec.max_episode_steps // repeat))
+        self._check_holds_episode(horizon_of(env) or 1)
         self.env = env
         self._judge = Judge(env, np.ones(self._n_dims, dtype=np.float32) / np.sqrt(self._n_dims, dtype=np.float32))
         self._judge.check_batched()
@@ -125,7 +126,9 @@ class HindsightReplayBuffer(HerReplayBuffer):
 
     def sample(self, batch_size: int, env: VecNormalize | None = None) -> DictReplayBufferSamples:  # type: ignore[override]
         store, columns, ends_at_goal = self._store, self._store.columns, self.ends_at_goal
-        envs, rows, last, goals = self._draw(batch_size, n_at_goal=0 if ends_at_goal else int(SHARE_AT_GOAL * batch_size))
+        envs, rows, last, goals = self._draw(
+            batch_size, n_at_goal=0 if ends_at_goal else int(SHARE_AT_GOAL * batch_size)
+        )
 
         # The window of states that follow, shape (batch, n_steps); past the trajectory's end it repeats the last.
         ahead = rows[:, None] + np.arange(1, self.n_steps + 1)
@@ -180,7 +183,10 @@ class HindsightReplayBuffer(HerReplayBuffer):
 
     def _observe(self, places: np.ndarray, goals: np.ndarray) -> dict[str, np.ndarray]:
         columns = self._store.columns
-        return {key: goals if key == "desired_goal" else columns[key].take(places, axis=0) for key in self._store.observation_keys}
+        return {
+            key: goals if key == "desired_goal" else columns[key].take(places, axis=0)
+            for key in self._store.observation_keys
+        }
 
     def _to_tensors(self, obs: dict[str, np.ndarray], env: VecNormalize | None) -> dict[str, th.Tensor]:
         normalised: Any = self._normalize_obs(obs, env)
@@ -209,5 +215,7 @@ class HindsightReplayBuffer(HerReplayBuffer):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state["format_version"] > FORMAT_VERSION:
-            raise ValueError(f"This replay buffer has format {state['format_version']}. Upgrade sb3_goalgan to load it.")
+            raise ValueError(
+                f"This replay buffer has format {state['format_version']}. Upgrade sb3_goalgan to load it."
+            )
         vars(self).update(state, env=None)

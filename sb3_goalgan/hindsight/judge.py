@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 
+from sb3_goalgan.vec_envs import attribute_of
 from sb3_goalgan.wrappers.rewards import SparseReward, read_sparse_reward
 
 
@@ -23,7 +24,9 @@ class Judge:
 
     @cached_property
     def sparse(self) -> SparseReward | None:
-        return read_sparse_reward(lambda achieved, desired, _: self.rewards(achieved[None], desired[None]), self._goal, {})
+        return read_sparse_reward(
+            lambda achieved, desired, _: self.rewards(achieved[None], desired[None]), self._goal, {}
+        )
 
     @cached_property
     def ends_at_goal(self) -> bool | None:
@@ -34,7 +37,7 @@ class Judge:
 
     @cached_property
     def _tolerance(self) -> Any:
-        return self._env.get_attr("distance_threshold", 0)[0] if self._env.has_attr("distance_threshold") else None
+        return attribute_of(self._env, "distance_threshold")
 
     def check_batched(self) -> None:
         remedy = (
@@ -50,7 +53,9 @@ class Judge:
         except (ValueError, TypeError, LookupError, EOFError) as error:
             raise ValueError(f"The env's `compute_reward` failed on a batch of goals: {error!r}. {remedy}") from error
         if shape != (len(goals),):
-            raise ValueError(f"The env's `compute_reward` is not batched: {len(goals)} goals gave shape {shape}. {remedy}")
+            raise ValueError(
+                f"The env's `compute_reward` is not batched: {len(goals)} goals gave shape {shape}. {remedy}"
+            )
 
     def rewards(self, achieved: np.ndarray, desired: np.ndarray) -> np.ndarray:
         infos = np.broadcast_to(self._no_infos, len(achieved))

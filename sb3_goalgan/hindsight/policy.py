@@ -16,8 +16,12 @@ from sb3_goalgan.hindsight.features import GoalFeatures
 _INITIAL_LOGIT = -2.0
 
 
-def _mlp(n_inputs: int, n_outputs: int, widths: list[int], activation_fn: type[nn.Module], layer_norm: bool) -> nn.Sequential:
-    layers = create_mlp(n_inputs, n_outputs, widths, activation_fn, post_linear_modules=[nn.LayerNorm] if layer_norm else [])
+def _mlp(
+    n_inputs: int, n_outputs: int, widths: list[int], activation_fn: type[nn.Module], layer_norm: bool
+) -> nn.Sequential:
+    layers = create_mlp(
+        n_inputs, n_outputs, widths, activation_fn, post_linear_modules=[nn.LayerNorm] if layer_norm else []
+    )
     with th.no_grad():
         for weights in layers[-1].parameters():
             weights.mul_(0.05)
@@ -32,15 +36,13 @@ class StableCritic(nn.Module):
     def __init__(self, policy: "StablePolicy", features_extractor: BaseFeaturesExtractor) -> None:
         super().__init__()
         self.features_extractor = features_extractor
-        self.is_target = False
-        self.action_penalty, self.advantage_scale = policy.action_penalty, policy.advantage_scale
-        # Bound methods, so that the actor's weights do not become the critic's.
-        self._extract, self._act = policy.extract_features, policy.actor.mu.forward
-        n_features, n_actions = features_extractor.features_dim, gym.spaces.flatdim(policy.action_space)
-        shape = (1, policy.critic_kwargs["net_arch"], policy.activation_fn, policy.layer_norm)
-        n_critics = policy.critic_kwargs["n_critics"]
-        self.q_networks = nn.ModuleList(_mlp(n_features + n_actions, *shape) for _ in range(n_critics))
-        self.v_networks = nn.ModuleList(_mlp(n_features, *shape) for _ in range(n_critics if self.advantage_scale else 0))
+        self.action_penalty = policy.action_penalty
+        self._extract = policy.extract_features
+        n_inputs = features_extractor.features_dim + gym.spaces.flatdim(policy.action_space)
+        self.q_networks = nn.ModuleList(
+            _mlp(n_inputs, 1, policy.critic_kwargs["net_arch"], policy.activation_fn, policy.layer_norm)
+            for _ in range(policy.critic_kwargs["n_critics"])
+        )
         self.register_buffer("value_range", th.tensor(policy.value_range or (0.0, 0.0)))
 
     @property
@@ -53,29 +55,15 @@ class StableCritic(nn.Module):
 
     def forward(self, obs: PyTorchObs, actions: th.Tensor) -> tuple[th.Tensor, ...]:
         features = self._extract(obs, self.features_extractor)
-        if not self.advantage_scale:
-            inputs = th.cat([features, actions], dim=1)
-            return tuple(self._to_value(network(inputs)) for network in self.q_networks)
-        if self.is_target:
-            # TD3 asks for its targets at the policy's own action, whose advantage is 0.
-            return tuple(self._to_value(network(features)) for network in self.v_networks)
-        with th.no_grad():
-            own_actions = self._act(features)
-        inputs = th.cat([features.repeat(2, 1), th.cat([actions, own_actions])], dim=1)
-        pairs = (network(inputs).chunk(2) for network in self.q_networks)
-        return tuple(
-            self._to_value(network(features) + self.advantage_scale * (taken - own))
-            for network, (taken, own) in zip(self.v_networks, pairs, strict=True)
-        )
+        inputs = th.cat([features, actions], dim=1)
+        return tuple(self._to_value(network(inputs)) for network in self.q_networks)
 
     def q1_forward(self, obs: PyTorchObs, actions: th.Tensor) -> th.Tensor:
         """Return the actor's objective."""
         with th.no_grad():
             features = self._extract(obs, self.features_extractor)
         objective = self.q_networks[0](th.cat([features, actions], dim=1))
-        if self.advantage_scale:
-            objective = self.advantage_scale * objective
-        elif self.is_bounded:
+        if self.is_bounded:
             # The logarithm counts steps to the goal, so that far goals pull as hard as near ones.
             objective = nn.functional.logsigmoid(objective + _INITIAL_LOGIT)
         # About a^2 for small actions, but unlike a^2 it still pushes back where tanh is flat.
@@ -98,8 +86,6 @@ class StablePolicy(TD3Policy):
     :param action_penalty: Weight of a penalty on the actor that grows without limit as an action nears its bound
     :param value_range: The least and the greatest possible return. Values, and so targets, stay within it. With a
         sparse reward and :class:`~sb3_goalgan.HindsightReplayBuffer`, a curriculum callback supplies it.
-    :param advantage_scale: Above 0, the critic is a state value plus this times an advantage, each with its own
-        network (Baird 1994; Tallec et al. 2019). It helps where one action changes the value very little.
     :param layer_norm: Whether hidden layers have LayerNorm
     """
 
@@ -114,23 +100,22 @@ class StablePolicy(TD3Policy):
         *,
         action_penalty: float = 0.003,
         value_range: tuple[float, float] | None = None,
-        advantage_scale: float = 0.0,
         layer_norm: bool = True,
         **kwargs: Any,
     ) -> None:
         self.action_penalty = check_number("action_penalty", action_penalty)
-        self.advantage_scale = check_number("advantage_scale", advantage_scale)
         self.value_range = None if value_range is None else (float(value_range[0]), float(value_range[1]))
         self.layer_norm = layer_norm
         if self.value_range is not None and not self.value_range[0] < self.value_range[1]:
-            raise ValueError(f"`value_range` is {value_range}. Give (least, greatest), with the least below the greatest.")
+            raise ValueError(
+                f"`value_range` is {value_range}. Give (least, greatest), with the least below the greatest."
+            )
         if kwargs.get("share_features_extractor"):
             raise ValueError("StablePolicy does not support `share_features_extractor`. Leave it False.")
         defaults: dict[str, Any] = {"features_extractor_class": GoalFeatures, "net_arch": [128, 128]}
         if "optimizer_class" not in kwargs:
             defaults["optimizer_kwargs"] = {"fused": True}
         super().__init__(observation_space, action_space, lr_schedule, **defaults | kwargs)
-        self.critic_target.is_target = True
 
     def set_value_range(self, lowest: float, highest: float) -> None:
         for critic in (self.critic, self.critic_target):
@@ -139,12 +124,14 @@ class StablePolicy(TD3Policy):
     def make_actor(self, features_extractor: BaseFeaturesExtractor | None = None) -> Actor:
         actor = super().make_actor(features_extractor)
         n_actions = gym.spaces.flatdim(self.action_space)
-        actor.mu = _mlp(actor.features_dim, n_actions, actor.net_arch, self.activation_fn, self.layer_norm).append(nn.Tanh())
+        actor.mu = _mlp(actor.features_dim, n_actions, actor.net_arch, self.activation_fn, self.layer_norm).append(
+            nn.Tanh()
+        )
         return actor.to(self.device)
 
     def make_critic(self, features_extractor: BaseFeaturesExtractor | None = None) -> StableCritic:  # type: ignore[override]
         return StableCritic(self, self.make_features_extractor()).to(self.device)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        own = ("action_penalty", "value_range", "advantage_scale", "layer_norm")
+        own = ("action_penalty", "value_range", "layer_norm")
         return {**super()._get_constructor_parameters(), **{name: getattr(self, name) for name in own}}

@@ -62,7 +62,10 @@ class SACXBuffer(ReplayBuffer):
         self.tasks = tuple(tasks)
         self.format_version = FORMAT_VERSION
         self.handle_timeout_termination = True
-        spaces, shapes = self._parts(getattr(observation_space, "spaces", observation_space)), self._parts(self.obs_shape)
+        spaces, shapes = (
+            self._parts(getattr(observation_space, "spaces", observation_space)),
+            self._parts(self.obs_shape),
+        )
         single = np.dtype(np.float32)
         self._store = Trajectories(
             n_envs,
@@ -87,11 +90,24 @@ class SACXBuffer(ReplayBuffer):
         self._discovered_in = np.full((self.n_envs, len(self.tasks)), -1)
 
     def add_step(
-        self, obs: Any, next_obs: Any, unsquashed: np.ndarray, log_densities: np.ndarray, rewards: np.ndarray, paid: np.ndarray, dones: np.ndarray, terminated: np.ndarray
+        self,
+        obs: Any,
+        next_obs: Any,
+        unsquashed: np.ndarray,
+        log_densities: np.ndarray,
+        rewards: np.ndarray,
+        paid: np.ndarray,
+        dones: np.ndarray,
+        terminated: np.ndarray,
     ) -> None:
         """Store one step of every env. ``paid`` marks the high ones among ``rewards``, shape (n_envs, n_tasks)."""
         store = self._store
-        step = {"_unsquashed": unsquashed, "_log_density": log_densities, "_rewards": rewards, "_terminated": terminated}
+        step = {
+            "_unsquashed": unsquashed,
+            "_log_density": log_densities,
+            "_rewards": rewards,
+            "_terminated": terminated,
+        }
         rows, first_rows = store.add(self._parts(obs), self._parts(next_obs), step, dones)
         for env, task in np.argwhere(paid & (self._discovered_in != first_rows[:, None])):
             self._discovered_in[env, task] = first_rows[env]
@@ -120,7 +136,8 @@ class SACXBuffer(ReplayBuffer):
         parts = {key: columns[key].take(states, axis=0) for key in store.observation_keys}
         obs: Any = self._normalize_obs(parts if isinstance(self.obs_shape, dict) else parts[_PLAIN], env)
         unsquashed, log_densities, rewards, terminated = (
-            self.to_torch(columns[name].take(steps, axis=0), copy=False) for name in ("_unsquashed", "_log_density", "_rewards", "_terminated")
+            self.to_torch(columns[name].take(steps, axis=0), copy=False)
+            for name in ("_unsquashed", "_log_density", "_rewards", "_terminated")
         )
         tensors = {key: self.to_torch(value, copy=False) for key, value in self._parts(obs).items()}
         return Windows(

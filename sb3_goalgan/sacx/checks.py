@@ -39,7 +39,9 @@ def check_format(version: int, what: str) -> None:
 
 def check_buffer(buffer: ReplayBuffer, tasks: Sequence[str], n_envs: int) -> None:
     if not isinstance(buffer, SACXBuffer):
-        raise ValueError(f"The file holds a {type(buffer).__name__}, without reward vectors. Load a buffer that SACX saved.")
+        raise ValueError(
+            f"The file holds a {type(buffer).__name__}, without reward vectors. Load a buffer that SACX saved."
+        )
     check_format(buffer.format_version, "buffer")
     if list(buffer.tasks) != list(tasks):
         raise ValueError(

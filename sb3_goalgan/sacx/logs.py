@@ -33,4 +33,6 @@ def record_intentions(logger: Logger, tasks: Sequence[str], slots: Collection[tu
 def draw_scheduler(scheduler: Scheduler, tasks: Sequence[str], external: int) -> "Figure":
     prefixes = scheduler.prefixes(external)[:MAX_PREFIXES]
     chances = np.array([scheduler.probabilities(external, prefix) for prefix in prefixes])
-    return plot_schedule(chances, [" > ".join(tasks[task] for task in prefix) or "(start)" for prefix in prefixes], tasks)
+    return plot_schedule(
+        chances, [" > ".join(tasks[task] for task in prefix) or "(start)" for prefix in prefixes], tasks
+    )

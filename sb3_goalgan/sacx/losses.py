@@ -20,7 +20,9 @@ def critic_loss(
     with th.no_grad():
         next_states = states[:, 1:].flatten(0, 1)
         next_actions = policy.distributions(next_states)
-        next_values = policy.q_values(next_states, next_actions.sample(), target=True).view(shape).clamp(0, greatest_value)
+        next_values = (
+            policy.q_values(next_states, next_actions.sample(), target=True).view(shape).clamp(0, greatest_value)
+        )
         next_q = traces = next_values[..., :0]
         if shape[-1] > 1:
             # Each step's successor; the window's last has none, and its entry is dropped below.
@@ -30,7 +32,9 @@ def critic_loss(
             traces = trace_coefficients(log_target, batch.log_densities[:, 1:], lambda_)
         targets = retrace(rewards, gamma * ~batch.terminated, next_values, next_q, traces * batch.valid[:, 1:])
     q_values = policy.q_values(states[:, :-1].flatten(0, 1), batch.unsquashed.flatten(0, 1)).view(shape)
-    return ((q_values - targets).square().mean(0) * batch.valid).sum() / batch.valid.sum(), traces[:, batch.valid[:, 1:]]
+    return ((q_values - targets).square().mean(0) * batch.valid).sum() / batch.valid.sum(), traces[
+        :, batch.valid[:, 1:]
+    ]
 
 
 def actor_loss(policy: SACXPolicy, states: th.Tensor, ent_coef: float) -> th.Tensor:

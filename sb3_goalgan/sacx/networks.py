@@ -14,7 +14,9 @@ _CLIP = 5.0
 class MultiHead(nn.Module):
     """A shared torso, with LayerNorm after its first layer, under ``n_heads`` linear heads."""
 
-    def __init__(self, n_inputs: int, widths: Sequence[int], activation_fn: type[nn.Module], n_heads: int, n_outputs: int) -> None:
+    def __init__(
+        self, n_inputs: int, widths: Sequence[int], activation_fn: type[nn.Module], n_heads: int, n_outputs: int
+    ) -> None:
         super().__init__()
         layers: list[nn.Module] = []
         for fan_in, width in pairwise([n_inputs, *widths]):

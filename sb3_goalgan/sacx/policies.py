@@ -40,7 +40,13 @@ class SACXPolicy(BasePolicy):
     ) -> None:
         if optimizer_kwargs is None and optimizer_class is th.optim.Adam:
             optimizer_kwargs = {"fused": True}
-        super().__init__(observation_space, action_space, optimizer_class=optimizer_class, optimizer_kwargs=optimizer_kwargs, squash_output=True)
+        super().__init__(
+            observation_space,
+            action_space,
+            optimizer_class=optimizer_class,
+            optimizer_kwargs=optimizer_kwargs,
+            squash_output=True,
+        )
         self.n_tasks, self.net_arch, self.activation_fn = n_tasks, net_arch or [256, 256], activation_fn
         actor_widths, critic_widths = get_actor_critic_arch(self.net_arch)
         n_inputs, n_actions = gym.spaces.flatdim(observation_space), gym.spaces.flatdim(action_space)
@@ -81,5 +87,13 @@ class SACXPolicy(BasePolicy):
         return (distributions.mean if deterministic else distributions.sample())[self.acting_task].tanh()
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        names = ("observation_space", "action_space", "n_tasks", "net_arch", "activation_fn", "optimizer_class", "optimizer_kwargs")
+        names = (
+            "observation_space",
+            "action_space",
+            "n_tasks",
+            "net_arch",
+            "activation_fn",
+            "optimizer_class",
+            "optimizer_kwargs",
+        )
         return {"lr_schedule": self._dummy_schedule, **{name: getattr(self, name) for name in names}}

@@ -71,7 +71,9 @@ def all_of(*rewards: RewardFunction) -> RewardFunction:
     return partial(_all_of, rewards)
 
 
-def two_object_set(fingers: Sensor, a: Sensor, b: Sensor, *, size: float, near: float, moved: float) -> dict[str, RewardFunction]:
+def two_object_set(
+    fingers: Sensor, a: Sensor, b: Sensor, *, size: float, near: float, moved: float
+) -> dict[str, RewardFunction]:
     """Return the 13 task-agnostic auxiliaries for two objects: touch, motion and their spatial relations.
 
     :param fingers: Touch sensors
@@ -81,7 +83,12 @@ def two_object_set(fingers: Sensor, a: Sensor, b: Sensor, *, size: float, near: 
     :param near: Distance between centres that counts as close
     :param moved: Distance in one step that counts as motion
     """
-    relations = {"above": beyond(a, b, 2, size), "below": beyond(b, a, 2, size), "left": beyond(b, a, 0, size), "right": beyond(a, b, 0, size)}
+    relations = {
+        "above": beyond(a, b, 2, size),
+        "below": beyond(b, a, 2, size),
+        "left": beyond(b, a, 0, size),
+        "right": beyond(a, b, 0, size),
+    }
     return {
         "touch": touch(fingers),
         "no_touch": no_touch(fingers),

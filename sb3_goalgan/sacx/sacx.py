@@ -2,13 +2,12 @@
 
 import io
 import math
-from functools import partial
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, ClassVar, TypeVar
 
-import gymnasium as gym
 import numpy as np
 import torch as th
 from stable_baselines3.common.buffers import ReplayBuffer
@@ -29,6 +28,7 @@ from sb3_goalgan.sacx.schedule import Schedules
 from sb3_goalgan.sacx.schedulers import Scheduler, make_scheduler
 from sb3_goalgan.sacx.tasks import MAIN, Auxiliary, check_auxiliaries, reward_vectors
 from sb3_goalgan.seeding import make_rng
+from sb3_goalgan.vec_envs import attribute_of, horizon_of
 
 SelfSACX = TypeVar("SelfSACX", bound="SACX")
 SLOTS_PER_EPISODE = 3
@@ -129,10 +129,10 @@ class SACX(OffPolicyAlgorithm):
         self._pictures = PictureLog("sacx/scheduler")
         if self.env is not None:
             checks.check_actions(self.action_space)
-            if auxiliary_rewards is None and self.env.has_attr("auxiliary_rewards"):
-                auxiliary_rewards = self.env.get_attr("auxiliary_rewards", 0)[0]
-            if switch_every is None and (spec := self.env.get_attr("spec", 0)[0]) and spec.max_episode_steps:
-                switch_every = math.ceil(spec.max_episode_steps / SLOTS_PER_EPISODE)
+            if auxiliary_rewards is None:
+                auxiliary_rewards = attribute_of(self.env, "auxiliary_rewards")
+            if switch_every is None and (horizon := horizon_of(self.env)):
+                switch_every = math.ceil(horizon / SLOTS_PER_EPISODE)
             if gradient_steps is None:
                 self.gradient_steps = max(1, self.n_envs * train_freq // 8) if isinstance(train_freq, int) else -1
         self.switch_every = DEFAULT_SWITCH_EVERY if switch_every is None else check_count("switch_every", switch_every)
@@ -204,7 +204,9 @@ class SACX(OffPolicyAlgorithm):
         return super()._setup_learn(total_timesteps, callback, reset_num_timesteps, tb_log_name, progress_bar)
 
     @th.no_grad()
-    def _sample_action(self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    def _sample_action(
+        self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1
+    ) -> tuple[np.ndarray, np.ndarray]:
         assert self._schedules is not None and self._last_obs is not None
         tasks, envs = self._schedules.acting(), np.arange(n_envs)
         inputs = self.policy.flatten(self.policy.obs_to_tensor(self._last_obs)[0])
@@ -215,7 +217,10 @@ class SACX(OffPolicyAlgorithm):
         else:
             distributions = self.policy.distributions(self.policy.standardiser(inputs))
             samples = distributions.sample()
-            unsquashed, log_densities = samples[tasks, envs].cpu(), distributions.log_density(samples)[tasks, envs].cpu()
+            unsquashed, log_densities = (
+                samples[tasks, envs].cpu(),
+                distributions.log_density(samples)[tasks, envs].cpu(),
+            )
         self._step_in_flight = unsquashed.numpy(), log_densities.numpy()
         scaled = unsquashed.tanh().numpy().reshape(n_envs, *(self.action_space.shape or ()))
         return self.policy.unscale_action(scaled), scaled
@@ -224,9 +229,19 @@ class SACX(OffPolicyAlgorithm):
         # The parent undoes normalisation and auto-resets, and hands the true transition to `add`.
         super()._store_transition(SimpleNamespace(add=self._store_raw_step), *step)  # type: ignore[arg-type]
 
-    def _store_raw_step(self, obs: Any, next_obs: Any, actions: np.ndarray, rewards: np.ndarray, dones: np.ndarray, infos: list[dict[str, Any]]) -> None:
+    def _store_raw_step(
+        self,
+        obs: Any,
+        next_obs: Any,
+        actions: np.ndarray,
+        rewards: np.ndarray,
+        dones: np.ndarray,
+        infos: list[dict[str, Any]],
+    ) -> None:
         assert self._schedules is not None and self._step_in_flight is not None
-        vectors = reward_vectors(self.auxiliary_rewards, obs, self.policy.unscale_action(actions), next_obs, rewards, infos)
+        vectors = reward_vectors(
+            self.auxiliary_rewards, obs, self.policy.unscale_action(actions), next_obs, rewards, infos
+        )
         terminated = dones & ~np.array([info.get("TimeLimit.truncated", False) for info in infos])
         paid = self.reward_scales.update(vectors)
         self.replay_buffer.add_step(obs, next_obs, *self._step_in_flight, vectors, paid, dones, terminated)
@@ -237,10 +252,14 @@ class SACX(OffPolicyAlgorithm):
         policy = self.policy
         policy.set_training_mode(True)
         self._update_learning_rate([policy.actor_optimizer, policy.critic_optimizer])
-        actor_weights, critic_weights, target_weights = (list(network.parameters()) for network in (policy.actor, policy.critic, policy.critic_target))
+        actor_weights, critic_weights, target_weights = (
+            list(network.parameters()) for network in (policy.actor, policy.critic, policy.critic_target)
+        )
         n_windows = max(1, batch_size // self.window_length)
         for _ in range(gradient_steps):
-            batch = self.replay_buffer.sample_windows(n_windows, self.window_length, self.favoured_share, self._vec_normalize_env)
+            batch = self.replay_buffer.sample_windows(
+                n_windows, self.window_length, self.favoured_share, self._vec_normalize_env
+            )
             states = policy.states(batch.observations).view(n_windows, self.window_length + 1, -1)
             rewards = self.reward_scales.scale(batch.rewards, batch.terminated, self.gamma)
 
@@ -267,7 +286,9 @@ class SACX(OffPolicyAlgorithm):
     def dump_logs(self) -> None:
         if self._schedules is not None:
             logs.record_intentions(self.logger, self.tasks, self._schedules.recent_slots)
-            self._pictures.record(self.logger, lambda: logs.draw_scheduler(self.scheduler, self.tasks, self._external[0]))
+            self._pictures.record(
+                self.logger, lambda: logs.draw_scheduler(self.scheduler, self.tasks, self._external[0])
+            )
         super().dump_logs()
 
     def load_replay_buffer(self, path: str | Path | io.BufferedIOBase, truncate_last_traj: bool = True) -> None:

@@ -23,5 +23,7 @@ class RewardScales:
         with all of it; otherwise an agent on a reward of -1 a step would stop wanting to finish.
         """
         lowest = th.as_tensor(self.lowest, device=rewards.device)[:, None, None]
-        extent = th.as_tensor(np.where(self.highest > self.lowest, self.highest - self.lowest, np.float32(1)), device=rewards.device)
+        extent = th.as_tensor(
+            np.where(self.highest > self.lowest, self.highest - self.lowest, np.float32(1)), device=rewards.device
+        )
         return (rewards - lowest * (1 + terminated * gamma / (1 - gamma))) / extent[:, None, None]

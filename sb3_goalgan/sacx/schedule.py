@@ -18,8 +18,22 @@ class Schedules:
     :param switch_every: Steps in a slot
     """
 
-    def __init__(self, scheduler: Scheduler, external: Sequence[int], n_envs: int, switch_every: int, gamma: float, rng: np.random.Generator) -> None:
-        self.scheduler, self.external, self.switch_every, self.gamma, self.rng = scheduler, external, switch_every, gamma, rng
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        external: Sequence[int],
+        n_envs: int,
+        switch_every: int,
+        gamma: float,
+        rng: np.random.Generator,
+    ) -> None:
+        self.scheduler, self.external, self.switch_every, self.gamma, self.rng = (
+            scheduler,
+            external,
+            switch_every,
+            gamma,
+            rng,
+        )
         #: (task, the reward that it earned itself) of the latest slots.
         self.recent_slots: deque[tuple[int, float]] = deque(maxlen=_STATS_WINDOW)
         self._steps = np.zeros(n_envs, dtype=int)

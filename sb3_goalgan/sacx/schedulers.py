@@ -47,7 +47,9 @@ class LearnedScheduler(Scheduler):
     :param uniform_share: Share of choices that are uniform, which keeps every value fresh
     """
 
-    def __init__(self, n_tasks: int, temperature: float = 0.3, window: int = 50, memory: int = 2, uniform_share: float = 0.2) -> None:
+    def __init__(
+        self, n_tasks: int, temperature: float = 0.3, window: int = 50, memory: int = 2, uniform_share: float = 0.2
+    ) -> None:
         super().__init__(np.ones(n_tasks))
         self.temperature = check_number("temperature", temperature, positive=True)
         self.window = check_count("window", window)
@@ -82,7 +84,9 @@ class LearnedScheduler(Scheduler):
         return sorted(uses, key=lambda prefix: (len(prefix), -uses[prefix])) or [()]
 
 
-def make_scheduler(choice: str | Mapping[str, float] | Scheduler, tasks: Sequence[str], options: dict[str, Any]) -> Scheduler:
+def make_scheduler(
+    choice: str | Mapping[str, float] | Scheduler, tasks: Sequence[str], options: dict[str, Any]
+) -> Scheduler:
     """Build a scheduler from its name, or from a weight for each task that should act."""
     if isinstance(choice, Scheduler):
         return choice

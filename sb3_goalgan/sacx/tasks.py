@@ -24,20 +24,34 @@ def check_auxiliaries(auxiliaries: Mapping[str, Auxiliary] | str) -> dict[str, A
         if name == MAIN:
             raise ValueError(f"An auxiliary is named {MAIN!r}, which is the name of the env's own reward. Rename it.")
         if not (callable(reward) or isinstance(reward, str)):
-            raise TypeError(f"The auxiliary {name!r} is {reward!r}. Give a function (obs, action, next_obs) -> (n,), or a key of `info`.")
-    return {name: pkgutil.resolve_name(reward) if isinstance(reward, str) and ":" in reward else reward for name, reward in auxiliaries.items()}
+            raise TypeError(
+                f"The auxiliary {name!r} is {reward!r}. Give a function (obs, action, next_obs) -> (n,), or a key of `info`."
+            )
+    return {
+        name: pkgutil.resolve_name(reward) if isinstance(reward, str) and ":" in reward else reward
+        for name, reward in auxiliaries.items()
+    }
 
 
 def reward_vectors(
-    auxiliaries: Mapping[str, Auxiliary], obs: Any, actions: np.ndarray, next_obs: Any, rewards: np.ndarray, infos: Sequence[dict[str, Any]]
+    auxiliaries: Mapping[str, Auxiliary],
+    obs: Any,
+    actions: np.ndarray,
+    next_obs: Any,
+    rewards: np.ndarray,
+    infos: Sequence[dict[str, Any]],
 ) -> np.ndarray:
     """Return shape (n_envs, n_tasks): the env's own reward, then each auxiliary."""
     vectors = np.empty((len(rewards), 1 + len(auxiliaries)), dtype=np.float32)
     vectors[:, 0] = rewards
     for column, (name, reward) in enumerate(auxiliaries.items(), 1):
         if isinstance(reward, str) and not all(reward in info for info in infos):
-            raise ValueError(f"The auxiliary {name!r} reads info[{reward!r}], which the env did not report. Report it at every step.")
-        values = np.asarray([info[reward] for info in infos] if isinstance(reward, str) else reward(obs, actions, next_obs))
+            raise ValueError(
+                f"The auxiliary {name!r} reads info[{reward!r}], which the env did not report. Report it at every step."
+            )
+        values = np.asarray(
+            [info[reward] for info in infos] if isinstance(reward, str) else reward(obs, actions, next_obs)
+        )
         if values.shape != rewards.shape:
             raise ValueError(
                 f"The auxiliary {name!r} returned shape {values.shape} for a batch of {len(rewards)}. "
@@ -46,5 +60,7 @@ def reward_vectors(
         vectors[:, column] = values
     if not (finite := np.isfinite(vectors).all(0)).all():
         name = [MAIN, *auxiliaries][int(finite.argmin())]
-        raise ValueError(f"The reward of task {name!r} is not finite: {vectors[:, finite.argmin()]}. Make it return finite numbers.")
+        raise ValueError(
+            f"The reward of task {name!r} is not finite: {vectors[:, finite.argmin()]}. Make it return finite numbers."
+        )
     return vectors

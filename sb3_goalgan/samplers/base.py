@@ -33,6 +33,10 @@ class GoalSampler(ABC):
     def propose(self) -> np.ndarray:
         """Return the goals of the next round, shape (n, n_dims). Each episode draws one of them."""
 
+    def goals_to_label(self, pool: np.ndarray, n: int) -> np.ndarray:
+        """Return the goals to try in ``eval_env``, if there is one: by default ``n`` of the round's own."""
+        return self.rng.permutation(pool)[:n]
+
     def update(self, episodes: Episodes, success_rates: np.ndarray) -> dict[str, float]:
         """Learn from one round.
 

@@ -29,7 +29,6 @@ COLD_START_FACTOR = 3
 REACH = 0.9
 MAX_STRIDE = 10.0
 FRONTIER_QUANTILE = 0.1
-RARITY = 1.0
 CROWD_RADIUS = 0.7
 TARGET_SUCCESS = 0.75
 
@@ -68,9 +67,7 @@ class GoalGANSampler(GoalSampler):
         gan_width: int = 64,
         gan_learning_rate: float = 4e-3,
         gan_optimizer: str = "adam",
-        **x: Any,
     ) -> None:
-        globals().update(x)
         self.difficulty = Difficulty(r_min, r_max)
         self.n_new_goals = check_count("n_new_goals", n_new_goals)
         self.n_old_goals = check_count("n_old_goals", n_old_goals, least=0)
@@ -118,7 +115,12 @@ class GoalGANSampler(GoalSampler):
         else:
             n_near = {"visited": 0, "hybrid": N_TARGETS // 2, "radius": N_TARGETS}[self.start]
             metrics = self._fit(np.vstack([self._near_start(n_near), visited[: N_TARGETS - n_near]]), visited[:0])
-        return {**metrics, "gan/restarts": self.n_restarts, "gan/stride": self.stride, "curriculum/archive_size": len(self.archive)}
+        return {
+            **metrics,
+            "gan/restarts": self.n_restarts,
+            "gan/stride": self.stride,
+            "curriculum/archive_size": len(self.archive),
+        }
 
     def is_positive(self, success_rates: np.ndarray) -> np.ndarray:
         """The label y of eq. 4.5."""
@@ -136,7 +138,7 @@ class GoalGANSampler(GoalSampler):
     def _positives(self, intermediate: np.ndarray) -> np.ndarray:
         """Mix in rarely visited states. They also stand in when all goals are too easy or too hard."""
         n_rare = round(N_TARGETS * max(self.frontier, 1 - len(intermediate) / MIN_POSITIVES))
-        goals = self.visited.sample(n_rare, self.rng, RARITY)
+        goals = self.visited.sample(n_rare, self.rng, rarity=1.0)
         if n_rare < N_TARGETS:
             # The face of every wall looks intermediate for ever, so well-trodden ground counts for less.
             weights = self.visited.counts[self.visited.nearest(intermediate)] ** (-1.0 if self.frontier else 0.0)

@@ -51,7 +51,10 @@ class LSGAN:
             th.optim.RMSprop(network.parameters(), rate)
             if optimizer == "rmsprop"
             else th.optim.Adam(network.parameters(), rate, betas=(0.0, 0.9), fused=True)
-            for network, rate in ((self.generator, GENERATOR_RATE_SHARE * learning_rate), (self.discriminator, learning_rate))
+            for network, rate in (
+                (self.generator, GENERATOR_RATE_SHARE * learning_rate),
+                (self.discriminator, learning_rate),
+            )
         ]
 
     def sample(self, n: int) -> np.ndarray:

@@ -30,7 +30,10 @@ def test_passes_both_checkers(env_id):
     sb3_check(gym.make(env_id).unwrapped)
 
 
-@pytest.mark.parametrize(("env_id", "repeat"), [*((env_id, 1) for env_id in ENV_IDS), ("sb3_goalgan/AntUMaze-v0", 4), ("sb3_goalgan/PointMaze-v0", 4)])
+@pytest.mark.parametrize(
+    ("env_id", "repeat"),
+    [*((env_id, 1) for env_id in ENV_IDS), ("sb3_goalgan/AntUMaze-v0", 4), ("sb3_goalgan/PointMaze-v0", 4)],
+)
 def test_batched_equals_single(env_id, repeat):
     batched = make_batched(env_id, 3, seed=7, max_episode_steps=25, action_repeat=repeat)
     singles = DummyVecEnv([lambda: ActionRepeat(gym.make(env_id, max_episode_steps=25), repeat)] * 3)
@@ -77,7 +80,9 @@ def test_batched_observations_are_new_arrays():
     assert not first["achieved_goal"].any()
 
 
-@pytest.mark.parametrize(("args", "message"), [(("CartPole-v1", 2), "make_vec_env"), (("sb3_goalgan/PointMaze-v0", 0), "n_envs")])
+@pytest.mark.parametrize(
+    ("args", "message"), [(("CartPole-v1", 2), "make_vec_env"), (("sb3_goalgan/PointMaze-v0", 0), "n_envs")]
+)
 def test_make_batched_explains_bad_arguments(args, message):
     with pytest.raises(ValueError, match=message):
         make_batched(*args)

@@ -33,7 +33,11 @@ def test_double_integrator_follows_its_equations_and_limits():
 
 @pytest.mark.parametrize(
     ("name", "n_goals", "tolerance", "far_goal", "substeps", "torque"),
-    [("AntUMaze", 112, 1, [-0.75, 4.75], 1, 150), ("AntFree", 100, 0.5, [4.5, -4.5], 1, 150), ("AntUMazeLarge", 112, 1, [-3, 19], 5, 30)],
+    [
+        ("AntUMaze", 112, 1, [-0.75, 4.75], 1, 150),
+        ("AntFree", 100, 0.5, [4.5, -4.5], 1, 150),
+        ("AntUMazeLarge", 112, 1, [-3, 19], 5, 30),
+    ],
 )
 def test_ants_are_as_specified(name, n_goals, tolerance, far_goal, substeps, torque):
     env = make(name)
@@ -69,7 +73,11 @@ def test_a_diverged_ant_never_scores_and_spares_its_neighbour(name, speed, tmp_p
     env.reset()
     env.task.body.simulator.qvel[0, 3:] = speed
     _, rewards, dones, infos = env.step(np.zeros((2, 8)))
-    assert (rewards.tolist(), dones.tolist(), [info["is_success"] for info in infos]) == ([0, 1], [True, True], [False, True])
+    assert (rewards.tolist(), dones.tolist(), [info["is_success"] for info in infos]) == (
+        [0, 1],
+        [True, True],
+        [False, True],
+    )
 
 
 def test_threads_change_nothing():
@@ -100,4 +108,8 @@ def test_a_wandering_episode_goes_on_and_is_filed_under_its_first_goal():
     assert steps[-1][4]["is_success"]
     assert len({tuple(step[0]["desired_goal"]) for step in steps}) > 5
     episodes = base.collect_episodes()
-    assert (episodes.goals.tolist(), episodes.successes.tolist(), episodes.lengths.tolist()) == ([[0.5, 0]], [True], [200])
+    assert (episodes.goals.tolist(), episodes.successes.tolist(), episodes.lengths.tolist()) == (
+        [[0.5, 0]],
+        [True],
+        [200],
+    )

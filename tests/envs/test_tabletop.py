@@ -17,7 +17,9 @@ def simulator(script):
 
 
 @pytest.mark.parametrize("seed", range(5))
-@pytest.mark.parametrize(("name", "solve"), [("Lift", scripted.lift), ("Stack", scripted.stack), ("CleanUp", scripted.clean_up)])
+@pytest.mark.parametrize(
+    ("name", "solve"), [("Lift", scripted.lift), ("Stack", scripted.stack), ("CleanUp", scripted.clean_up)]
+)
 def test_a_script_solves_the_task_and_climbs_its_whole_ladder(name, solve, seed):
     script = start(name, seed)
     assert solve(script) == 1

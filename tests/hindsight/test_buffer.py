@@ -21,7 +21,11 @@ def make_buffer(n_envs=1, rows=100, env_kwargs=(), **kwargs):
 
 def observation(positions, goals):
     positions = np.array(positions, dtype=float)
-    return {"observation": positions, "achieved_goal": positions, "desired_goal": np.broadcast_to(goals, positions.shape).astype(float)}
+    return {
+        "observation": positions,
+        "achieved_goal": positions,
+        "desired_goal": np.broadcast_to(goals, positions.shape).astype(float),
+    }
 
 
 def add_walk(buffer, n_steps, goal, ending=None):
@@ -29,19 +33,35 @@ def add_walk(buffer, n_steps, goal, ending=None):
     for x in range(n_steps):
         done = ending is not None and x == n_steps - 1
         infos = [{"TimeLimit.truncated": done and ending == "timeout"}]
-        buffer.add(observation([[x, 0]], goal), observation([[x + 1, 0]], goal), np.zeros((1, 2)), np.zeros(1), np.array([done]), infos)
+        buffer.add(
+            observation([[x, 0]], goal),
+            observation([[x + 1, 0]], goal),
+            np.zeros((1, 2)),
+            np.zeros(1),
+            np.array([done]),
+            infos,
+        )
 
 
 def rows_of(buffer, n=400):
     """The distinct (x, next x, goal x, reward, done, discount) in a sample."""
     batch = buffer.sample(n)
     discounts = np.zeros((n, 1)) if batch.discounts is None else batch.discounts
-    columns = [batch.observations["achieved_goal"], batch.next_observations["achieved_goal"], batch.observations["desired_goal"], batch.rewards, batch.dones, discounts]
+    columns = [
+        batch.observations["achieved_goal"],
+        batch.next_observations["achieved_goal"],
+        batch.observations["desired_goal"],
+        batch.rewards,
+        batch.dones,
+        discounts,
+    ]
     return {tuple(row) for row in np.stack([np.asarray(column)[:, 0] for column in columns], axis=1).tolist()}
 
 
 def test_worked_two_step_returns_with_recomputed_termination():
-    buffer = make_buffer(env_kwargs={"miss": -1.0, "hit": 0.0}, n_steps=2, gamma=0.5, future_share=0.9, end_at_goal=True)
+    buffer = make_buffer(
+        env_kwargs={"miss": -1.0, "hit": 0.0}, n_steps=2, gamma=0.5, future_share=0.9, end_at_goal=True
+    )
     add_walk(buffer, 3, [9, 0], "timeout")
     assert rows_of(buffer) == {
         (0, 1, 1, 0, 1, 0.5), (0, 2, 2, -1, 1, 0.25), (0, 2, 3, -1.5, 0, 0.25),
@@ -88,18 +108,33 @@ def test_progress_is_added_to_the_reward():
     assert rows_of(buffer) == {(0, 2, 9, 0.75, 0, 0.25), (1, 2, 9, 0.5, 0, 0.5)}
 
 
-@given(n_envs=st.integers(1, 5), rows=st.integers(8, 30), n_adds=st.integers(1, 120), n_steps=st.integers(1, 5), seed=st.integers(0, 99))
+@given(
+    n_envs=st.integers(1, 5),
+    rows=st.integers(8, 30),
+    n_adds=st.integers(1, 120),
+    n_steps=st.integers(1, 5),
+    seed=st.integers(0, 99),
+)
 def test_no_sample_crosses_an_episode_a_reset_or_the_write_position(n_envs, rows, n_adds, n_steps, seed):
     """A state is (number of its episode, step in it), so a sample shows where each of its parts came from."""
     rng = np.random.default_rng(seed)
-    buffer = make_buffer(n_envs, rows, n_steps=n_steps, gamma=0.5, future_share=0.8, curriculum_share=0, end_at_goal=False)
+    buffer = make_buffer(
+        n_envs, rows, n_steps=n_steps, gamma=0.5, future_share=0.8, curriculum_share=0, end_at_goal=False
+    )
     state = np.stack([np.arange(n_envs), np.zeros(n_envs)], axis=1)
     lengths = {}
     for number in range(n_adds):
         following = state + np.array([0, 1])
         lengths.update({episode: step for episode, step in following.tolist()})
         dones = (rng.random(n_envs) < 0.15) | (following[:, 1] == 7)
-        buffer.add(observation(state, -1), observation(following, -1), state.copy(), np.zeros(n_envs), dones, [{"TimeLimit.truncated": True}] * n_envs)
+        buffer.add(
+            observation(state, -1),
+            observation(following, -1),
+            state.copy(),
+            np.zeros(n_envs),
+            dones,
+            [{"TimeLimit.truncated": True}] * n_envs,
+        )
         restarted = dones | (rng.random() < 0.1)  # Some resets come with no done flag.
         state = np.where(restarted[:, None], following * [1, 0] + [n_envs, 0], following)
         if number == n_adds // 2:
@@ -107,7 +142,14 @@ def test_no_sample_crosses_an_episode_a_reset_or_the_write_position(n_envs, rows
             buffer.set_env(env)
 
     batch = buffer.sample(200)
-    first, last, goals = (part.numpy() for part in (batch.observations["observation"], batch.next_observations["observation"], batch.observations["desired_goal"]))
+    first, last, goals = (
+        part.numpy()
+        for part in (
+            batch.observations["observation"],
+            batch.next_observations["observation"],
+            batch.observations["desired_goal"],
+        )
+    )
     ends = np.array([lengths[episode] for episode in first[:, 0]])
     assert first.dtype == np.float32
     np.testing.assert_array_equal(batch.actions, first)
@@ -119,7 +161,9 @@ def test_no_sample_crosses_an_episode_a_reset_or_the_write_position(n_envs, rows
 
 def test_samples_are_normalised_but_judged_raw():
     env = VecNormalize(make_batched("sb3_goalgan/PointMaze-v0", 2, seed=0), norm_reward=False)
-    model = SAC("MultiInputPolicy", env, replay_buffer_class=HindsightReplayBuffer, learning_starts=10**6, buffer_size=1000).learn(300)
+    model = SAC(
+        "MultiInputPolicy", env, replay_buffer_class=HindsightReplayBuffer, learning_starts=10**6, buffer_size=1000
+    ).learn(300)
     batch = model.replay_buffer.sample(300, env)
     raw = env.unnormalize_obs({key: value.numpy() for key, value in batch.next_observations.items()})
     unclipped = (batch.next_observations["desired_goal"].abs() < 10).all(1).numpy()
@@ -130,7 +174,9 @@ def test_samples_are_normalised_but_judged_raw():
 
 
 def ddpg(env, **kwargs):
-    return DDPG("MultiInputPolicy", env, replay_buffer_class=HindsightReplayBuffer, policy_kwargs={"net_arch": [8]}, **kwargs)
+    return DDPG(
+        "MultiInputPolicy", env, replay_buffer_class=HindsightReplayBuffer, policy_kwargs={"net_arch": [8]}, **kwargs
+    )
 
 
 class WithoutReward(Walker):
@@ -150,7 +196,10 @@ class Branching(Walker):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: ddpg(gym.make("sb3_goalgan/PointMaze-v0"), buffer_size=199), "shorter than an episode.*Raise `buffer_size`"),
+        (
+            lambda: ddpg(gym.make("sb3_goalgan/PointMaze-v0"), buffer_size=199),
+            "shorter than an episode.*Raise `buffer_size`",
+        ),
         (lambda: ddpg(make_batched("sb3_goalgan/PointMaze-v0", 8), buffer_size=1000), "125 steps for each of 8 envs"),
         (lambda: ddpg(Walker(), buffer_size=10).learn(30), "shorter than an episode"),
         (lambda: ddpg(WithoutReward()), "needs the env's `compute_reward`"),

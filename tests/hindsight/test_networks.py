@@ -23,7 +23,12 @@ def test_worked_features():
 
 
 def test_the_callback_supplies_the_scale_and_it_is_saved(tmp_path):
-    model = PPO("MultiInputPolicy", GoalWrapper(Walker(unit=1000)), n_steps=64, policy_kwargs={"features_extractor_class": GoalFeatures})
+    model = PPO(
+        "MultiInputPolicy",
+        GoalWrapper(Walker(unit=1000)),
+        n_steps=64,
+        policy_kwargs={"features_extractor_class": GoalFeatures},
+    )
     model.learn(64, GoalGANCallback()).save(tmp_path / "model.zip")
     np.testing.assert_allclose(PPO.load(tmp_path / "model.zip").policy.features_extractor.tolerance, 250, rtol=0.05)
 
@@ -31,12 +36,19 @@ def test_the_callback_supplies_the_scale_and_it_is_saved(tmp_path):
 def test_the_ants_own_frame_does_not_change_when_the_whole_world_turns():
     space = gym.make("sb3_goalgan/AntFree-v0").observation_space
     features, rng = AntFeatures(space, low=-5, high=5, tolerance=0.5), np.random.default_rng(0)
-    state, position, goal, pose = rng.normal(size=41), rng.normal(size=3), rng.normal(size=3), Rotation.from_rotvec([0.2, 0.1, 1])
+    state, position, goal, pose = (
+        rng.normal(size=41),
+        rng.normal(size=3),
+        rng.normal(size=3),
+        Rotation.from_rotvec([0.2, 0.1, 1]),
+    )
 
     def turned(angle):
         turn, entries = Rotation.from_rotvec([0, 0, angle]), state.copy()
         entries[15:18], entries[29:38] = turn.apply(state[15:18]), (turn * pose).as_matrix().ravel()
-        return features(tensors(observation=entries, achieved_goal=turn.apply(position)[:2], desired_goal=turn.apply(goal)[:2]))[0]
+        return features(
+            tensors(observation=entries, achieved_goal=turn.apply(position)[:2], desired_goal=turn.apply(goal)[:2])
+        )[0]
 
     assert len(turned(0)) == features.features_dim
     changed = np.flatnonzero((turned(0) - turned(2)).abs() > 1e-4)
@@ -44,17 +56,23 @@ def test_the_ants_own_frame_does_not_change_when_the_whole_world_turns():
 
 
 def stable(algorithm=DDPG, env=None, **policy_kwargs):
-    return algorithm(StablePolicy, GoalWrapper(env or Walker()), replay_buffer_class=HindsightReplayBuffer, gamma=0.9, policy_kwargs=policy_kwargs, seed=0)
+    return algorithm(
+        StablePolicy,
+        GoalWrapper(env or Walker()),
+        replay_buffer_class=HindsightReplayBuffer,
+        gamma=0.9,
+        policy_kwargs=policy_kwargs,
+        seed=0,
+    )
 
 
-@pytest.mark.parametrize("advantage_scale", [0, 0.1])
 @pytest.mark.parametrize("algorithm", [DDPG, TD3])
-def test_values_stay_in_the_range_of_returns_and_the_range_is_saved(algorithm, advantage_scale, tmp_path):
-    model = stable(algorithm, Walker(miss=-1.0, hit=0.0), advantage_scale=advantage_scale).learn(120, GoalGANCallback())
+def test_values_stay_in_the_range_of_returns_and_the_range_is_saved(algorithm, tmp_path):
+    model = stable(algorithm, Walker(miss=-1.0, hit=0.0)).learn(120, GoalGANCallback())
     model.policy.save(tmp_path / "policy.pth")
     critic, batch = StablePolicy.load(tmp_path / "policy.pth").critic_target, model.replay_buffer.sample(50)
     for bias, bound in ((-100, -10), (100, 0)):
-        for network in (*critic.q_networks, *critic.v_networks):
+        for network in critic.q_networks:
             network[-1].bias.data.fill_(bias)
         for values in critic(batch.observations, batch.actions):
             np.testing.assert_allclose(values.detach(), bound, atol=1e-4)

@@ -11,12 +11,16 @@ from sb3_goalgan.episodes import GoalPool
 from sb3_goalgan.goals import Source
 from tests.toys import HiddenGoalWalker, Walker, first_two, set_target
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(Box observation space|different from the unwrapped|not having a spec|symmetric and normalized)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*(Box observation space|different from the unwrapped|not having a spec|symmetric and normalized)"
+)
 RIGHT = np.array([1.0, 0.0])
 
 
 def pendulum(**kwargs):
-    return AsGoalEnv(gym.make("Pendulum-v1"), **{"achieved_goal": first_two, "low": -1, "high": 1, "tolerance": 0.1, **kwargs})
+    return AsGoalEnv(
+        gym.make("Pendulum-v1"), **{"achieved_goal": first_two, "low": -1, "high": 1, "tolerance": 0.1, **kwargs}
+    )
 
 
 @pytest.mark.parametrize("make", [lambda: GoalWrapper(Walker()), pendulum, lambda: GoalWrapper(pendulum())])
@@ -30,7 +34,9 @@ def test_passes_both_checkers_with_a_pool(make):
 def test_the_envs_own_goals_pass_through_until_a_pool_arrives():
     wrapped, bare = GoalWrapper(Walker()), Walker()
     for seed in (5, None, None):
-        np.testing.assert_array_equal(wrapped.reset(seed=seed)[0]["desired_goal"], bare.reset(seed=seed)[0]["desired_goal"])
+        np.testing.assert_array_equal(
+            wrapped.reset(seed=seed)[0]["desired_goal"], bare.reset(seed=seed)[0]["desired_goal"]
+        )
 
 
 @pytest.mark.parametrize("monitor_inside", [True, False])
@@ -42,7 +48,9 @@ def test_reward_termination_success_and_monitor_all_mean_the_written_goal(monito
     assert (reward, terminated, info["is_success"], info["success"], info["episode"]["r"]) == (1, True, True, True, 1)
 
 
-@pytest.mark.parametrize("kwargs", [{"flag": "success"}, {"flag": None}, {"flag": None, "miss": -1.0, "hit": 0.0}, {"dense": True}])
+@pytest.mark.parametrize(
+    "kwargs", [{"flag": "success"}, {"flag": None}, {"flag": None, "miss": -1.0, "hit": 0.0}, {"dense": True}]
+)
 def test_success_is_read_whatever_the_key_or_the_reward(kwargs):
     env = GoalWrapper(Walker(**kwargs))
     env.reset(options={"goal": [0.6, 0]})
@@ -132,7 +140,10 @@ def test_as_goal_env_pays_the_indicator_and_ends_at_the_goal():
         (lambda: GoalWrapper(Walker(), low=[0, 0]), "Give both"),
         (lambda: GoalWrapper(Walker()).reset(options={"goal": [1, 2, 3]}), "each with 2 numbers"),
         (lambda: pendulum(high=[1, 1, 1]), r"`high` has shape \(3,\)"),
-        (lambda: AsGoalEnv(Monitor(gym.make("Pendulum-v1")), achieved_goal=first_two, low=0, high=1, tolerance=1), "Monitor outside"),
+        (
+            lambda: AsGoalEnv(Monitor(gym.make("Pendulum-v1")), achieved_goal=first_two, low=0, high=1, tolerance=1),
+            "Monitor outside",
+        ),
     ],
 )
 def test_bad_input_names_cause_and_remedy(make, message):

@@ -1,0 +1,60 @@
+"""Many runs, each in a process of its own."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+
+from sb3_goalgan.arguments import check_count
+from sb3_goalgan.experiments.recipe import Recipe
+from sb3_goalgan.experiments.run_folder import RunFolder
+
+#: Finishes the run in a folder, and returns why it failed, or None.
+Runner = Callable[[Path], str | None]
+
+
+def finish_here(folder: Path) -> str | None:
+    """Finish one run on one core. Its own process keeps a crash from reaching the other runs."""
+    command = [sys.executable, "-m", "sb3_goalgan", "resume", str(folder), "--threads", "1", "--no-progress-bar"]
+    one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    process = subprocess.run(command, capture_output=True, text=True, env=os.environ | one_thread, check=False)
+    if process.returncode == 0:
+        return None
+    return (process.stderr.strip().splitlines() or [f"exit status {process.returncode}"])[-1]
+
+
+def sweep(
+    recipes: Iterable[Recipe], seeds: Iterable[int], out: Path, n_workers: int, runner: Runner = finish_here
+) -> Iterator[tuple[Path, str | None]]:
+    """Run every recipe with every seed under ``out``, and yield each folder as it ends, with its failure or None.
+
+    Finished runs are skipped, and broken ones continue from their checkpoints.
+    """
+    n_workers, seeds = check_count("workers", n_workers), [check_count("seed", seed, least=0) for seed in seeds]
+    runs = {out / _folder_name(recipe, seed): (recipe, seed) for recipe in recipes for seed in seeds}
+    folders = {path: RunFolder(path) for path in runs}
+    for path, folder in folders.items():
+        if folder.recipe_file.exists() and folder.read() != runs[path]:
+            raise FileExistsError(
+                f"{path} holds a run with other settings. Choose another --out, or move that run away."
+            )
+    for path, folder in folders.items():
+        if not folder.recipe_file.exists():
+            folder.create(*runs[path])
+
+    def finish(path: Path) -> tuple[Path, str | None]:
+        return path, None if folders[path].result_file.exists() else runner(path)
+
+    pool = ThreadPoolExecutor(n_workers)
+    try:
+        for future in as_completed([pool.submit(finish, path) for path in runs]):
+            yield future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _folder_name(recipe: Recipe, seed: int) -> str:
+    name = "-".join(filter(None, [recipe.name, recipe.sampler, f"seed{seed}"]))
+    return "".join(character if character.isalnum() or character in "-_." else "-" for character in name)
