@@ -79,7 +79,8 @@ def make_registered(env_id: str, **kwargs: Any) -> gym.Env:
         if "Fetch" in env_id or "Hand" in env_id:
             raise ValueError(
                 f"gymnasium-robotics {version('gymnasium-robotics')} cannot build Fetch or Hand envs on MuJoCo 3.12 "
-                f"and later, and this is MuJoCo {version('mujoco')}. Install the `robotics` extra, or pip install 'mujoco<3.12'."
+                f"and later, and this is MuJoCo {version('mujoco')}. Install the `robotics` extra, or pip install "
+                "'mujoco<3.12'."
             ) from error
         raise
 
@@ -100,7 +101,8 @@ def _describe_goals(diagnosis: Diagnosis, env: GoalWrapper, survey: GoalSurvey) 
     facts["start"] = "fixed" if spread <= 1 else f"random, up to {spread:.1f} tolerances from its mean"
     if spread > 3:
         diagnosis.warnings.append(
-            "The start is random, so a goal's difficulty depends on luck too. A curriculum helps most from a fixed start."
+            "The start is random, so a goal's difficulty depends on luck too. A curriculum helps most from a "
+            "fixed start."
         )
     if (solved := np.mean(space.distance(survey.starts, survey.task_goals) <= 1)) > 0:
         facts["start"] += (
@@ -122,7 +124,8 @@ def _describe_steps(diagnosis: Diagnosis, env: GoalWrapper, survey: GoalSurvey) 
     leaking = [key for key in plays[0][0] if key != GOAL_KEYS[2] and _differs(plays[0], plays[2], key)]
     if any(_differs(plays[0], plays[1], key) for key in plays[0][0]):
         diagnosis.warnings.append(
-            "The same seed and actions give different observations, so runs will not repeat and a leak cannot be ruled out."
+            "The same seed and actions give different observations, so runs will not repeat and a leak cannot be "
+            "ruled out."
         )
     elif leaking:
         diagnosis.warnings.append(

@@ -33,7 +33,8 @@ def plot_goals(rounds: Sequence[LabelledGoals], space: GoalSpace, walls: np.ndar
     for axes, labelled in zip(figure.subplots(1, len(rounds), squeeze=False)[0], rounds, strict=True):
         _draw_arena(axes, space, walls)
         for label, colour in _COLOURS.items():
-            axes.scatter(*_xy(getattr(labelled, label)), s=12, color=colour, alpha=0.75, linewidths=0, label=label)
+            x, y = _xy(getattr(labelled, label))
+            axes.scatter(x, y, s=12, color=colour, alpha=0.75, linewidths=0, label=label)
         axes.set_title(f"{labelled.steps:,} steps")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False, markerscale=2)
     return figure
@@ -45,7 +46,8 @@ def plot_coverage(goals: np.ndarray, success_rates: np.ndarray, space: GoalSpace
     axes = figure.subplots()
     _draw_arena(axes, space, walls)
     size = np.clip(9000 / len(goals), 4, 90)
-    dots = axes.scatter(*_xy(goals), c=success_rates, s=size, marker="s", cmap="viridis", vmin=0, vmax=1, linewidths=0)
+    x, y = _xy(goals)
+    dots = axes.scatter(x, y, c=success_rates, s=size, marker="s", cmap="viridis", vmin=0, vmax=1, linewidths=0)
     figure.colorbar(dots, label="success rate", shrink=0.8)
     axes.set_title(f"coverage {success_rates.mean():.2f}")
     return figure
@@ -71,7 +73,7 @@ def plot_curves(groups: Mapping[str, Sequence[np.ndarray]]) -> Figure:
     figure.axes[0].set_ylabel("score")
     figure.legend(
         figure.axes[0].lines,
-        [line.get_label() for line in figure.axes[0].lines],
+        [str(line.get_label()) for line in figure.axes[0].lines],
         loc="outside right center",
         frameon=False,
         fontsize=8,

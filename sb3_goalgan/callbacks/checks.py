@@ -52,7 +52,8 @@ def doubts(model: BaseAlgorithm) -> Iterator[str]:
         if horizon is not None and not buffer.ep_length.any() and warm_up < horizon * model.n_envs:
             yield (
                 "HerReplayBuffer cannot sample until an episode has ended. Set `learning_starts` to at least "
-                f"{model.num_timesteps + horizon * model.n_envs} (n_envs times the horizon), or use HindsightReplayBuffer."
+                f"{model.num_timesteps + horizon * model.n_envs} (n_envs times the horizon), or use "
+                "HindsightReplayBuffer."
             )
         goal = np.zeros(model.env.observation_space["desired_goal"].shape)  # type: ignore[index]
         if Judge(model.env, goal).ends_at_goal:

@@ -124,7 +124,7 @@ class CurriculumCallback(BaseCallback):
         self.state.counters["seconds"] += time.perf_counter() - started
 
     def _on_step(self) -> bool:
-        self._n_finished += np.count_nonzero(self.locals["dones"])
+        self._n_finished += int(np.count_nonzero(self.locals["dones"]))
         self.state.counters["round_steps"] += self.model.n_envs
         return True
 

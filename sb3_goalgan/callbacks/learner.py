@@ -52,7 +52,7 @@ def share_goals(model: BaseAlgorithm, goals: np.ndarray) -> None:
 
 def saturated_share(model: BaseAlgorithm) -> float | None:
     """Return the share of a deterministic actor's outputs that sit at their limits, on the current observations."""
-    if not isinstance(model, TD3):
+    if not isinstance(model, TD3) or model._last_obs is None:
         return None
     actions, _ = model.policy.predict(model._last_obs, deterministic=True)
     return float(np.mean(np.abs(model.policy.scale_action(actions)) > 0.99))

@@ -23,7 +23,7 @@ def reached(obs: np.ndarray, block: int = 0) -> np.ndarray:
 
 
 def grasped(obs: np.ndarray, block: int = 0) -> np.ndarray:
-    """Between the fingers and touched by both. Shut fingers that press on top of a block are too far from its centre."""
+    """Between the fingers and touched by both. Fingers that press on its top are too far from its centre."""
     return _block(obs, block)[:, t.FINGERS].all(1) & reached(obs, block) & (obs[:, t.GAP] > 0.75 * t.BLOCK_SIZE)
 
 

@@ -52,16 +52,17 @@ ANT_UMAZE_PPO = Recipe(
     name="ant-umaze-ppo",
     env_id="sb3_goalgan/AntUMaze-v0",
     algorithm="ppo",
-    steps=6_000_000,
+    steps=7_000_000,
     n_envs=128,
     eval_every=500_000,
     learner={
         "n_steps": 128,
         "batch_size": 1024,
-        "n_epochs": 5,
+        "n_epochs": 4,
         "gamma": 0.995,
-        "learning_rate": [7e-4, 1e-4],
-        "policy_kwargs": _on_policy_networks(_ANT_FEATURES, 128, log_std_init=-0.7),
+        "gae_lambda": 0.9,
+        "learning_rate": [6e-4, 2e-4],
+        "policy_kwargs": _on_policy_networks(_ANT_FEATURES, 128, log_std_init=-1.0),
     },
     curriculum={**_NO_TASK_GOALS, "round_episodes": 256, "round_steps": 48_000},
     test_horizon=400,
@@ -73,15 +74,17 @@ ANT_UMAZE_TRPO = replace(
     ANT_UMAZE_PPO,
     name="ant-umaze-trpo",
     algorithm="trpo",
-    steps=8_000_000,
+    steps=6_000_000,
+    eval_every=1_000_000,
     learner={
         "n_steps": 256,
         "batch_size": 512,
         "gamma": 0.995,
+        "gae_lambda": 0.9,
         "target_kl": 0.03,
         "cg_max_steps": 10,
         "n_critic_updates": 4,
-        "policy_kwargs": _on_policy_networks(_ANT_FEATURES, 64, log_std_init=-0.7),
+        "policy_kwargs": _on_policy_networks(_ANT_FEATURES, 64, log_std_init=-1.0),
     },
 )
 
@@ -186,6 +189,30 @@ ANT_UMAZE_THESIS = Recipe(
     n_label_envs=50,
 )
 
+ANT_FREE_PPO = replace(
+    ANT_UMAZE_PPO, name="ant-free-ppo", env_id="sb3_goalgan/AntFree-v0", steps=8_000_000, eval_every=1_000_000
+)
+POINT_MULTIPATH_DDPG = replace(POINT_SPIRAL_DDPG, name="point-multipath-ddpg", env_id="sb3_goalgan/PointMultiPath-v0")
+
+
+def _point_nd_ppo(n_dims: int) -> Recipe:
+    return replace(
+        POINT_SPIRAL_PPO,
+        name=f"point-{n_dims}d-ppo",
+        env_id="sb3_goalgan/PointND-v0",
+        env={"n_dims": n_dims},
+        steps=1_000_000,
+        n_envs=64,
+        eval_every=50_000,
+        learner={
+            **POINT_SPIRAL_PPO.learner,
+            "batch_size": 256,
+            "ent_coef": 0.0,
+            "policy_kwargs": _on_policy_networks(_GOAL_FEATURES, 64),
+        },
+    )
+
+
 LIFT_SACX = Recipe(
     name="lift-sacx",
     env_id="sb3_goalgan/Lift-v0",
@@ -215,7 +242,26 @@ FETCH_PICK_SACX = replace(
     learner={"auxiliary_rewards": "sb3_goalgan.experiments.fetch_auxiliaries:LADDER"},
 )
 
-RECIPES = {recipe.name: recipe for recipe in list(globals().values()) if isinstance(recipe, Recipe)}
+RECIPES = {
+    recipe.name: recipe
+    for recipe in (
+        POINT_SPIRAL_PPO,
+        POINT_SPIRAL_DDPG,
+        POINT_MULTIPATH_DDPG,
+        *map(_point_nd_ppo, range(2, 7)),
+        ANT_UMAZE_PPO,
+        ANT_UMAZE_TRPO,
+        ANT_UMAZE_DDPG,
+        ANT_UMAZE_SAC,
+        ANT_UMAZE_LARGE_DDPG,
+        ANT_UMAZE_THESIS,
+        ANT_FREE_PPO,
+        LIFT_SACX,
+        STACK_SACX,
+        CLEANUP_SACX,
+        FETCH_PICK_SACX,
+    )
+}
 
 
 def find_recipe(name: str) -> Recipe:

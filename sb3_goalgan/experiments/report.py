@@ -31,7 +31,8 @@ def load_results(paths: Iterable[Path], cpu_time: bool = False) -> Groups:
             for other in groups[label]:
                 if other["recipe"] != result["recipe"] or other["seed"] == result["seed"]:
                     raise ValueError(
-                        f"{file} is named {label!r} like another result, but repeats its seed or has other settings, so "
+                        f"{file} is named {label!r} like another result, but repeats its seed or has other "
+                        "settings, so "
                         "they cannot be pooled. Report them apart, or train with --set name=... to tell them apart."
                     )
             groups[label].append(result)
@@ -46,7 +47,8 @@ def load_results(paths: Iterable[Path], cpu_time: bool = False) -> Groups:
 def table(groups: Groups, threshold: float) -> str:
     """Return a Markdown table of medians. Runs that never reach ``threshold`` count as slower than all that do."""
     lines = [
-        f"| Run | Seeds | Steps | Seconds | Final score (range) | 95% interval | Steps to {threshold:g} (range) | Seconds to {threshold:g} |",
+        f"| Run | Seeds | Steps | Seconds | Final score (range) | 95% interval "
+        f"| Steps to {threshold:g} (range) | Seconds to {threshold:g} |",
         "|---" * 8 + "|",
     ]
     for label, curves in groups.items():

@@ -66,7 +66,8 @@ class HindsightReplayBuffer(HerReplayBuffer):
         self.progress_weight = check_number("progress_weight", progress_weight)
         if self.future_share + self.curriculum_share > 1 + 1e-9:
             raise ValueError(
-                f"`future_share` ({future_share}) and `curriculum_share` ({curriculum_share}) add up to more than 1. Lower one."
+                f"`future_share` ({future_share}) and `curriculum_share` ({curriculum_share}) add up to more than "
+                "1. Lower one."
             )
         if self.n_steps > 1 and gamma is None:
             raise ValueError(
@@ -164,7 +165,10 @@ class HindsightReplayBuffer(HerReplayBuffer):
         self._store.clear()
 
     def _draw(self, n: int, n_at_goal: int) -> tuple[np.ndarray, ...]:
-        """Return the envs, rows, last rows and goals of ``n`` steps; at most ``n_at_goal`` begin at their goal if others can be found."""
+        """Return the envs, rows, last rows and goals of ``n`` steps.
+
+        At most ``n_at_goal`` of them begin at their goal, if enough others can be found.
+        """
         store, rng = self._store, self._rng
         envs, rows, last = store.draw(OVERDRAW * n, rng)
         kind, achieved = rng.random(len(rows)), store.columns["achieved_goal"]

@@ -39,9 +39,10 @@ class StableCritic(nn.Module):
         self.action_penalty = policy.action_penalty
         self._extract = policy.extract_features
         n_inputs = features_extractor.features_dim + gym.spaces.flatdim(policy.action_space)
+        shape: dict[str, Any] = policy.critic_kwargs
         self.q_networks = nn.ModuleList(
-            _mlp(n_inputs, 1, policy.critic_kwargs["net_arch"], policy.activation_fn, policy.layer_norm)
-            for _ in range(policy.critic_kwargs["n_critics"])
+            _mlp(n_inputs, 1, shape["net_arch"], policy.activation_fn, policy.layer_norm)
+            for _ in range(shape["n_critics"])
         )
         self.register_buffer("value_range", th.tensor(policy.value_range or (0.0, 0.0)))
 
@@ -74,7 +75,7 @@ class StableCritic(nn.Module):
             return outputs
         # The gradient skips the sigmoid, which turns TD3's squared error into a cross-entropy.
         shares = th.sigmoid(outputs.detach() + _INITIAL_LOGIT) + (outputs - outputs.detach())
-        return th.lerp(*self.value_range, shares)
+        return th.lerp(self.value_range[0], self.value_range[1], shares)
 
 
 class StablePolicy(TD3Policy):

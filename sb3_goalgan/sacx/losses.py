@@ -38,7 +38,7 @@ def critic_loss(
 
 
 def actor_loss(policy: SACXPolicy, states: th.Tensor, ent_coef: float) -> th.Tensor:
-    """Return the negative of Q plus ``ent_coef`` times the entropy, over all intentions. ``states`` is (n, n_inputs)."""
+    """Return -(Q + ``ent_coef`` * entropy), over all intentions. ``states`` has shape (n, n_inputs)."""
     distributions = policy.distributions(states)
     unsquashed = distributions.sample()
     log_densities = distributions.log_density(unsquashed) - log_tanh_slope(unsquashed)

@@ -15,7 +15,7 @@ from sb3_goalgan.sacx.networks import Gaussians, MultiHead, Standardiser
 
 
 class SACXPolicy(BasePolicy):
-    """``"MlpPolicy"`` and ``"MultiInputPolicy"`` of :class:`~sb3_goalgan.SACX`. Observations are flattened and standardised.
+    """``"MlpPolicy"`` and ``"MultiInputPolicy"`` of SAC-X. Observations are flattened and standardised.
 
     :param observation_space: Box or Dict
     :param action_space: A bounded Box

@@ -122,4 +122,4 @@ def _beyond(a: Sensor, b: Sensor, axis: int, margin: float, obs: Any, action: np
 
 
 def _all_of(rewards: tuple[RewardFunction, ...], obs: Any, action: np.ndarray, next_obs: Any) -> np.ndarray:
-    return np.logical_and.reduce([reward(obs, action, next_obs) for reward in rewards])
+    return np.logical_and.reduce([np.asarray(reward(obs, action, next_obs)) for reward in rewards])

@@ -64,7 +64,7 @@ class Schedules:
             self.recent_slots.append((int(self._acting[env]), float(self._own[env])))
             self._discounted[env] = self._own[env] = 0
             if dones[env]:
-                self._finish_episode(env)
+                self._finish_episode(int(env))
 
     def _finish_episode(self, env: int) -> None:
         returns = np.array(self._slot_returns[env])

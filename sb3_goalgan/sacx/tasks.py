@@ -25,7 +25,8 @@ def check_auxiliaries(auxiliaries: Mapping[str, Auxiliary] | str) -> dict[str, A
             raise ValueError(f"An auxiliary is named {MAIN!r}, which is the name of the env's own reward. Rename it.")
         if not (callable(reward) or isinstance(reward, str)):
             raise TypeError(
-                f"The auxiliary {name!r} is {reward!r}. Give a function (obs, action, next_obs) -> (n,), or a key of `info`."
+                f"The auxiliary {name!r} is {reward!r}. Give a function (obs, action, next_obs) -> (n,), or a key "
+                "of `info`."
             )
     return {
         name: pkgutil.resolve_name(reward) if isinstance(reward, str) and ":" in reward else reward

@@ -165,10 +165,11 @@ class GoalWrapper(gym.Wrapper, CurriculumPort, gym.utils.RecordConstructorArgs):
 
         has_reward = self.env.has_wrapper_attr("compute_reward")
         sparse = read_sparse_reward(self.compute_reward, task_goals[0], info) if has_reward else None
-        space, open_axes = infer_space(starts, task_goals, self._choose_tolerance(sparse and sparse.tolerance))
+        probed, reward_range = (None, None) if sparse is None else (sparse.tolerance, (sparse.miss, sparse.hit))
+        space, open_axes = infer_space(starts, task_goals, self._choose_tolerance(probed))
         if self._bounds is not None:
             space, open_axes = replace(self._bounds, tolerance=space.tolerance), np.zeros(self._n_dims, dtype=bool)
-        return GoalSurvey(space, open_axes, starts, task_goals, sparse and (sparse.miss, sparse.hit), self.family.walls)
+        return GoalSurvey(space, open_axes, starts, task_goals, reward_range, self.family.walls)
 
     def _choose_tolerance(self, probed: np.ndarray | None) -> np.ndarray:
         for tolerance in (self._tolerance, probed, self.family.tolerance):

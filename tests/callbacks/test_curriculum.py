@@ -191,7 +191,7 @@ def test_a_buffer_with_another_discount_is_refused():
         replay_buffer_class=HindsightReplayBuffer,
         replay_buffer_kwargs={"n_steps": 3, "gamma": 0.9},
     )
-    with pytest.raises(ValueError, match="discounts by 0.9 and the model by 0.99"):
+    with pytest.raises(ValueError, match=r"discounts by 0.9 and the model by 0.99"):
         model.learn(10, GoalGANCallback())
 
 

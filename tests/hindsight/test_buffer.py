@@ -125,7 +125,7 @@ def test_no_sample_crosses_an_episode_a_reset_or_the_write_position(n_envs, rows
     lengths = {}
     for number in range(n_adds):
         following = state + np.array([0, 1])
-        lengths.update({episode: step for episode, step in following.tolist()})
+        lengths.update(following.tolist())
         dones = (rng.random(n_envs) < 0.15) | (following[:, 1] == 7)
         buffer.add(
             observation(state, -1),
@@ -222,5 +222,5 @@ def test_a_saved_buffer_is_small_loads_whole_and_refuses_other_n_envs(tmp_path):
     model.load_replay_buffer(path)
     assert model.replay_buffer.size() == 30
     assert model.learn(120).replay_buffer.size() == 90
-    with pytest.raises(ValueError, match="made for n_envs=2.*has n_envs=3"):
+    with pytest.raises(ValueError, match=r"made for n_envs=2.*has n_envs=3"):
         ddpg(DummyVecEnv([Walker] * 3)).load_replay_buffer(path)

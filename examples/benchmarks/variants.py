@@ -1,0 +1,89 @@
+"""Train the variants of a recipe that the manual compares.
+
+python examples/benchmarks/variants.py spiral-ablation --seeds 0 1000 2000
+"""
+
+from pathlib import Path
+
+import tyro
+
+from sb3_goalgan.experiments.recipes import RECIPES
+from sb3_goalgan.experiments.sweep import sweep
+
+SPIRAL, ANT, THESIS, STACK = (RECIPES[name] for name in ("point-spiral-ddpg", "ant-umaze-ddpg", "ant-umaze-thesis", "stack-sacx"))
+
+
+def spiral_ablation():
+    """From the thesis's settings to ours. Each step keeps the changes before it."""
+    ours = SPIRAL.learner
+    recipe = THESIS.changed(
+        {
+            **{name: getattr(SPIRAL, name) for name in ("env_id", "n_envs")},
+            **{f"learner.{name}": ours[name] for name in ("train_freq", "gradient_steps", "learning_starts")},
+            "steps": 120_000,
+            "eval_every": 40_000,
+            # The thesis's round of 500 episodes would be longer than this whole budget.
+            "curriculum": {"task_share": 0.0, "round_episodes": 50, "n_label_goals": 10, "n_label_rollouts": 1},
+            "n_label_envs": 10,
+        }
+    )
+    tuning = ("buffer_size", "batch_size", "tau", "gamma", "learning_rate", "action_noise")
+    networks = ours["policy_kwargs"]
+    steps = {
+        "thesis": {},
+        "labels from training episodes": {"n_label_envs": 0, "curriculum": {**SPIRAL.curriculum, "explore_after_goal": False}},
+        "buffer size, tau, noise and rates": {f"learner.{name}": ours[name] for name in tuning},
+        "hindsight replay": {"learner.replay_buffer_class": ours["replay_buffer_class"]},
+        "StablePolicy and goal features": {"learner.policy": ours["policy"], "learner.policy_kwargs": networks},
+        "3-step returns": {"learner.replay_buffer_kwargs": ours["replay_buffer_kwargs"]},
+        "frontier sampler": {"sampler": "goal-gan", "sampler_options": {}},
+        "exploring after the goal": {"curriculum.explore_after_goal": True},
+    }
+    for number, (name, changes) in enumerate(steps.items()):
+        recipe = recipe.changed({**changes, "name": f"{number} {'+ ' if number else ''}{name}"})
+        yield recipe
+
+
+def spiral_peer():
+    """Stock DDPG, HerReplayBuffer and the env's own uniform goals, with our widths, batch size and update ratio."""
+    kept = {name: value for name, value in SPIRAL.learner.items() if name not in ("policy", "replay_buffer_kwargs")}
+    stock = {"replay_buffer_class": "stable_baselines3:HerReplayBuffer", "policy_kwargs": {"net_arch": [128, 128]}}
+    learner = {**kept, **stock, "learning_starts": 6400, "learning_rate": 1e-3}
+    yield SPIRAL.changed({"name": "stock DDPG + HER", "sampler": None, "learner": learner, "steps": 400_000, "stop_at": 0.7})
+
+
+def ant_ablation():
+    """Our recipe with one change undone, over its first 1.5M steps."""
+    base = ANT.changed({"steps": 1_500_000, "learner.learning_rate": 5e-4})
+    stock_networks = {name: value for name, value in base.learner["policy_kwargs"].items() if name != "action_penalty"}
+    undone = {
+        "all changes": {},
+        "sparse reward only": {"learner.replay_buffer_kwargs.progress_weight": 0.0},
+        "stock policy": {"learner.policy": "MultiInputPolicy", "learner.policy_kwargs": stock_networks},
+        "no relabelling": {"learner.replay_buffer_kwargs.future_share": 0.0, "learner.replay_buffer_kwargs.curriculum_share": 0.0},
+    }
+    return [base.changed({**changes, "name": name}) for name, changes in undone.items()]
+
+
+def stack_ablation():
+    changed = {
+        "stock SAC": {"algorithm": "sac", "learner": {"gamma": 0.95, "train_freq": 8, "gradient_steps": 16, "learning_starts": 2000}},
+        "main only": {"learner.scheduler": "main"},
+        "SAC-U": {"learner.scheduler": "uniform"},
+        "one-step targets": {"learner.n_steps": 1},
+        "plain replay": {"learner.favoured_share": 0.0},
+        "13 generic auxiliaries": {"learner.auxiliary_rewards": "sb3_goalgan.experiments.generic_auxiliaries:TABLETOP"},
+    }
+    return [STACK.changed({**changes, "name": name}) for name, changes in changed.items()]
+
+
+STUDIES = {study.__name__.replace("_", "-"): study for study in (spiral_ablation, spiral_peer, ant_ablation, stack_ablation)}
+
+
+def main(study: str, /, seeds: tuple[int, ...] = (0, 1000, 2000), out: Path = Path("runs"), workers: int = 2) -> None:
+    for folder, failure in sweep(STUDIES[study](), seeds, out / study, workers):
+        print(folder, failure or "finished", flush=True)
+
+
+if __name__ == "__main__":
+    tyro.cli(main)

@@ -1,0 +1,98 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sb3_goalgan.sacx import rewards
+from sb3_goalgan.sacx.buffers import SACXBuffer
+from sb3_goalgan.sacx.schedule import Schedules
+from sb3_goalgan.sacx.schedulers import LearnedScheduler, make_scheduler
+
+TASKS = ["main", "a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("choice", "expected"),
+    [("uniform", [1 / 3] * 3), ("learned", [1 / 3] * 3), ("main", [1, 0, 0]), ({"main": 1, "b": 3}, [0.25, 0, 0.75])],
+)
+def test_first_choices(choice, expected):
+    np.testing.assert_allclose(make_scheduler(choice, TASKS, {}).probabilities(0, ()), expected)
+
+
+@pytest.mark.parametrize("scale", [1, 1000])
+def test_sac_q_is_a_boltzmann_policy_over_the_latest_returns_of_a_prefix(scale):
+    scheduler = LearnedScheduler(2, temperature=1, window=2, uniform_share=0)
+    for schedule, value in (((1, 0), 50), ((1, 0), 2), ((1, 0), 4), ((1, 1), 1)):
+        scheduler.learn(0, schedule, scale * np.array([0, value]))
+    np.testing.assert_allclose(scheduler.values(0, (1,)), [3 * scale, scale])
+    np.testing.assert_allclose(scheduler.probabilities(0, (1,)), np.array([np.e, 1]) / (np.e + 1))
+    np.testing.assert_allclose(scheduler.probabilities(0, (0,)), 0.5)
+
+
+def test_schedules_switch_within_an_episode_and_discount_from_each_slot_for_every_external_task():
+    scheduler = LearnedScheduler(3)
+    schedules = Schedules(scheduler, [0, 2], 1, switch_every=2, gamma=0.5, rng=np.random.default_rng(1))
+    acted = []
+    for step in range(5):
+        acted.append(int(schedules.acting()[0]))
+        schedules.record(np.array([[step == 3, 0, step == 4]], dtype=float), np.array([step == 4]))
+    first, second, third = acted[::2]
+    assert acted == [first, first, second, second, third]
+    prefixes = (((), first), ((first,), second), ((first, second), third))
+    assert [scheduler.values(0, prefix)[task] for prefix, task in prefixes] == [0.125, 0.5, 0]
+    assert [scheduler.values(2, prefix)[task] for prefix, task in prefixes] == [0.0625, 0.25, 1]
+
+
+def filled_buffer(n_envs, rows, n_adds, paying):
+    """A state is (episode, step); episodes last 10 steps. `paying(episode, step)` is the second task's reward."""
+    np.random.seed(0)  # noqa: NPY002
+    box = gym.spaces.Box(-np.inf, np.inf, (2,))
+    buffer = SACXBuffer(rows * n_envs, box, box, "cpu", n_envs, tasks=TASKS[:2])
+    for number in range(n_adds):
+        state = np.stack([number // 10 * n_envs + np.arange(n_envs), np.full(n_envs, number % 10)], axis=1).astype(
+            np.float32
+        )
+        paid = np.stack([np.zeros(n_envs, dtype=bool), paying(*state.T)], axis=1)
+        dones = np.full(n_envs, number % 10 == 9)
+        buffer.add_step(state, state + np.float32([0, 1]), state, state[:, 1], paid.astype(float), paid, dones, dones)
+    return buffer
+
+
+@given(st.integers(1, 4), st.integers(5, 40), st.integers(1, 100), st.integers(1, 6))
+def test_windows_stay_inside_their_trajectory(n_envs, rows, n_adds, length):
+    batch = filled_buffer(n_envs, rows, n_adds, lambda episode, step: step >= 2).sample_windows(50, length, 0.5)
+    states, valid = batch.observations.view(50, length + 1, 2).numpy(), batch.valid.numpy()
+    assert valid[:, 0].all()
+    assert (states[..., 0] == states[:, :1, 0]).all()
+    np.testing.assert_array_equal(np.diff(states[..., 1]), valid)
+    np.testing.assert_array_equal(batch.unsquashed.numpy()[valid], states[:, :-1][valid])
+    np.testing.assert_array_equal(batch.rewards[1].numpy()[valid], states[:, :-1, 1][valid] >= 2)
+    np.testing.assert_array_equal(batch.terminated.numpy()[valid], states[:, :-1, 1][valid] == 9)
+
+
+@pytest.mark.parametrize(("share", "expected"), [(0, 0.01), (0.5, 0.505)])
+def test_replay_favours_the_steps_before_a_rare_reward(share, expected):
+    buffer = filled_buffer(2, 1000, 500, lambda episode, step: (episode == 31) & (step >= 6))
+    first = buffer.sample_windows(4000, 1, share).observations[::2]
+    assert ((first[:, 0] == 31) & (first[:, 1] <= 6)).float().mean() == pytest.approx(expected, abs=0.01)
+
+
+def test_the_thirteen_auxiliaries_for_two_objects():
+    auxiliaries = rewards.two_object_set([0, 1], slice(2, 5), slice(5, 8), size=0.04, near=0.1, moved=0.01)
+    before = np.array([[0, 0, 0, 0, 0, 0, 0, 0], [0, 0, -0.3, 0, 0, 0, 0, 0.1]])
+    after = np.array([[0, 1, 0, 0, 0.05, 0, 0, 0], [0, 0, -0.3, 0, 0, 0, 0, 0]])
+    paid = [{name for name, reward in auxiliaries.items() if reward(before, None, after)[row]} for row in range(2)]
+    assert len(auxiliaries) == 13
+    assert paid == [{"touch", "move_1", "close", "above", "above_close"}, {"no_touch", "move_2", "left"}]
+
+
+def test_generic_auxiliaries_read_dict_observations():
+    before, after, sensor = {"x": np.array([[1.0], [3.0]])}, {"x": np.array([[2.0], [1.0]])}, ("x", 0)
+    built = (
+        rewards.increase(sensor),
+        rewards.decrease(sensor, by=1),
+        rewards.high(sensor, 1.5),
+        rewards.low(sensor, 1.5),
+    )
+    assert [reward(before, None, after).tolist() for reward in built] == [[True, False], [False, True]] * 2

@@ -1,0 +1,188 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch as th
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.noise import NormalActionNoise
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from sb3_goalgan import SACX, SuccessCallback
+from sb3_goalgan.envs import make_batched
+from sb3_goalgan.sacx import losses, rewards
+from tests.toys import Walker
+
+
+class Corridor(gym.Env):
+    """Pays at the far end, 20 full steps away: too far to come upon by chance in 30."""
+
+    observation_space = gym.spaces.Box(-np.inf, np.inf, (1,))
+    action_space = gym.spaces.Box(-2, 2, (1,))
+
+    def __init__(self, unit=1.0, miss=0.0, hit=1.0, noise=0.0):
+        self.unit, self.miss, self.hit, self.noise = unit, miss, hit, noise
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.x, self.steps = 0.0, 0
+        return np.float32([0]), {}
+
+    def step(self, action):
+        self.x = float(np.clip(self.x + action[0] / 2 + self.np_random.normal(0, self.noise), -5, 25))
+        self.steps += 1
+        info = {"is_success": self.x > 20, "left": self.x < -2}
+        return np.float32([self.x * self.unit]), self.hit if self.x > 20 else self.miss, False, self.steps == 30, info
+
+
+def sacx(env=None, unit=1.0, **kwargs):
+    defaults = {
+        "auxiliary_rewards": {"forward": rewards.increase(0, by=0.5 * unit), "left": "left"},
+        "policy_kwargs": {"net_arch": [32, 32]},
+        "learning_starts": 60,
+        "switch_every": 10,
+        "batch_size": 64,
+        "seed": 0,
+    }
+    return SACX("MlpPolicy", env or Corridor(), **defaults | kwargs)
+
+
+def success(model, **env_kwargs):
+    return SuccessCallback(Corridor(**env_kwargs), n_episodes=10).score(model)
+
+
+@pytest.mark.parametrize(
+    "kwargs", [{}, {"unit": 1e3, "hit": 500.0}, {"unit": 1e-3, "miss": -1.0, "hit": 0.0}, {"noise": 0.5}], ids=str
+)
+def test_learns_a_sparse_task_through_its_auxiliaries_at_any_scale(kwargs):
+    model = sacx(make_vec_env(Corridor, 8, seed=0, env_kwargs=kwargs), kwargs.get("unit", 1.0)).learn(20_000)
+    assert success(model, **kwargs) == 1
+    assert model.predict(np.zeros(1), deterministic=True, task="left")[0] < 0
+    assert evaluate_policy(model.intention("left"), Monitor(Corridor(**kwargs)), 1)[0] == 30 * kwargs.get("miss", 0)
+    assert model.scheduler.probabilities(0, ())[2] < 0.2
+
+
+def test_acting_with_the_main_task_only_never_finds_the_reward():
+    model = sacx(make_vec_env(Corridor, 8, seed=0), scheduler="main").learn(20_000)
+    assert model.reward_scales.highest[0] == 0
+    assert model.predict(np.zeros(1), deterministic=True, task="forward")[0] > 1
+
+
+def test_the_entropy_term_widens_the_policy():
+    policy, states = sacx().policy, th.randn(64, 1)
+    policy.actor.bias.data[..., 1] = -4
+    before = policy.distributions(states).log_std.mean()
+    for _ in range(30):
+        policy.actor_optimizer.zero_grad()
+        losses.actor_loss(policy, states, ent_coef=10).backward()
+        policy.actor_optimizer.step()
+    assert policy.distributions(states).log_std.mean() > before + 0.05
+
+
+def test_stored_densities_are_those_of_the_acting_intention_and_of_the_warm_up():
+    model = sacx(scheduler={"left": 1}, learning_starts=0, gradient_steps=0)
+    model.policy.actor.weight.data.zero_()
+    model.policy.actor.bias.data[:, 0, 0] = th.tensor([0.0, 3.0, -3.0])
+    batch = model.learn(64).replay_buffer.sample_windows(50, 1, 0)
+    expected = model.policy.distributions(th.zeros(50, 1)).log_density(batch.unsquashed[:, 0])[2]
+    th.testing.assert_close(batch.log_densities[:, 0], expected)
+    batch = sacx().learn(56).replay_buffer.sample_windows(50, 1, 0)
+    th.testing.assert_close(batch.log_densities.exp(), (1 - batch.unsquashed[..., 0].tanh() ** 2) / 2)
+
+
+def test_auxiliaries_see_raw_observations_true_last_states_and_actions_in_the_envs_units():
+    def error(obs, action, next_obs):
+        return np.abs(next_obs - np.clip(obs + 100 * action / 2, -500, 2500))[:, 0] > 0.05
+
+    env = VecNormalize(make_vec_env(Corridor, 2, seed=0, env_kwargs={"unit": 100.0}))
+    assert sacx(env, auxiliary_rewards={"error": error}).learn(300).reward_scales.highest[1] == 0
+
+
+def test_save_and_load_keep_intentions_and_table_and_go_on_with_other_n_envs(tmp_path):
+    model = sacx(external_tasks=["main", "left"]).learn(400)
+    model.save(tmp_path / "model.zip")
+    loaded, obs = SACX.load(tmp_path / "model.zip"), np.float32([[3], [-1]])
+    for task in (None, "forward", "left"):
+        np.testing.assert_array_equal(
+            loaded.predict(obs, deterministic=True, task=task)[0], model.predict(obs, deterministic=True, task=task)[0]
+        )
+    assert loaded.scheduler.table == model.scheduler.table
+    assert {external for external, _ in loaded.scheduler.table} == {0, 2}
+    resumed = SACX.load(tmp_path / "model.zip", make_vec_env(Corridor, 3)).learn(120, reset_num_timesteps=False)
+    assert (resumed.num_timesteps, resumed.switch_every, resumed.tasks) == (520, 10, ["main", "forward", "left"])
+
+
+def test_the_same_seed_gives_the_same_run():
+    np.testing.assert_array_equal(*(sacx().learn(200).policy.parameters_to_vector() for _ in range(2)))
+
+
+def test_a_stop_in_mid_step_stores_no_false_transition():
+    class Stop(BaseCallback):
+        def _on_step(self):
+            return self.n_calls < 5
+
+    batch = sacx().learn(20, Stop()).learn(16, reset_num_timesteps=False).replay_buffer.sample_windows(200, 1, 0)
+    states = batch.observations.view(200, 2)
+    th.testing.assert_close(states[:, 1], (states[:, 0] + batch.unsquashed.tanh().flatten()).clamp(min=-5))
+
+
+def test_dict_observations_in_subprocesses():
+    env = make_vec_env(Walker, 2, vec_env_cls=SubprocVecEnv)
+    auxiliaries = {"right": rewards.increase(("achieved_goal", 0))}
+    model = SACX(
+        "MultiInputPolicy", env, auxiliary_rewards=auxiliaries, learning_starts=50, policy_kwargs={"net_arch": [16]}
+    ).learn(100)
+    assert model._n_updates > 0
+    assert model.predict(env.reset())[0].shape == (2, 2)
+    env.close()
+
+
+def test_the_envs_own_auxiliaries_and_everything_in_tensorboard(tmp_path):
+    env = make_batched("sb3_goalgan/Lift-v0", 8)
+    model = SACX(
+        "MlpPolicy", env, learning_starts=300, policy_kwargs={"net_arch": [16]}, tensorboard_log=str(tmp_path), seed=0
+    )
+    model.learn(1000, SuccessCallback(make_batched("sb3_goalgan/Lift-v0", 2), n_episodes=2))
+    assert (model.tasks, model.switch_every) == (["main", "reach", "grasp", "raise"], 20)
+    tags = EventAccumulator(str(tmp_path / "SACX_1")).Reload().Tags()
+    assert {"sacx/share_grasp", "sacx/return_reach", "sacx/trace_coefficient", "sacx/main_success"} <= set(
+        tags["scalars"]
+    )
+    assert tags["images"] == ["sacx/scheduler"]
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: sacx(gym.make("CartPole-v1")), r"continuous actions.*Discrete\(2\)"),
+        (lambda: sacx(action_noise=NormalActionNoise(np.zeros(1), np.ones(1))), "`action_noise`.*ent_coef"),
+        (lambda: sacx(use_sde=True), "gSDE"),
+        (lambda: sacx().predict(np.zeros(1), task="fly"), "'fly'.*main, forward, left"),
+        (lambda: sacx(external_tasks=["fly"]), "'fly'"),
+        (lambda: sacx(scheduler={"fly": 1}), "'fly'"),
+        (lambda: sacx(scheduler="greedy"), "'greedy'.*learned, uniform, main"),
+        (
+            lambda: sacx(auxiliary_rewards={"wide": lambda *step: np.zeros((1, 1))}).learn(1),
+            r"'wide' returned shape \(1, 1\)",
+        ),
+        (lambda: sacx(auxiliary_rewards={"odd": lambda *step: [np.nan]}).learn(1), "'odd' is not finite"),
+        (lambda: sacx(auxiliary_rewards={"absent": "key"}).learn(1), r"'absent' reads info\['key'\]"),
+        (lambda: sacx(auxiliary_rewards={"main": "left"}), "named 'main'"),
+    ],
+)
+def test_bad_input_names_the_culprit(make, message):
+    with pytest.raises(ValueError, match=message):
+        make()
+
+
+def test_a_buffer_of_other_tasks_is_refused_and_the_current_one_kept(tmp_path):
+    sacx().learn(40).save_replay_buffer(tmp_path / "buffer.pkl")
+    other = sacx(auxiliary_rewards={"left": "left"}).learn(16)
+    with pytest.raises(ValueError, match=r"saved with the tasks \['main', 'forward', 'left'\]"):
+        other.load_replay_buffer(tmp_path / "buffer.pkl")
+    assert other.replay_buffer.size() == 16
+    same = sacx()
+    same.load_replay_buffer(tmp_path / "buffer.pkl")
+    assert same.learn(80).replay_buffer.size() == 120
