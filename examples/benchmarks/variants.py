@@ -53,8 +53,8 @@ def spiral_peer():
 
 
 def ant_ablation():
-    """Our recipe with one change undone, over its first 1.5M steps."""
-    base = ANT.changed({"steps": 1_500_000, "learner.learning_rate": 5e-4})
+    """Our recipe with one change undone, over its first 1M steps."""
+    base = ANT.changed({"steps": 1_000_000, "learner.learning_rate": 5e-4})
     stock_networks = {name: value for name, value in base.learner["policy_kwargs"].items() if name != "action_penalty"}
     undone = {
         "all changes": {},
