@@ -23,5 +23,5 @@ $(VENV)/base: pyproject.toml
 	touch $@
 
 $(VENV)/dev: $(VENV)/base
-	$(BIN)/pip install --quiet --editable '.[mujoco,robotics,dev]'
+	$(BIN)/pip install --quiet --editable '.[mujoco,robotics,ray,dev]'
 	touch $@

@@ -16,6 +16,12 @@ def make_env():
 
 
 coverage = CoverageCallback(make_env(), goals=[[1, 0], [0, 1], [-1, 0], [0, -1]], n_rollouts=5)
-model = SAC("MultiInputPolicy", make_env(), replay_buffer_class=HindsightReplayBuffer, train_freq=8, policy_kwargs={"net_arch": [64, 64]})
+model = SAC(
+    "MultiInputPolicy",
+    make_env(),
+    replay_buffer_class=HindsightReplayBuffer,
+    train_freq=8,
+    policy_kwargs={"net_arch": [64, 64]},
+)
 model.learn(6000, callback=[GoalGANCallback(round_steps=1000), coverage])
 print(f"coverage {coverage.history[-1].value:.2f}")

@@ -76,7 +76,8 @@ def sweep(
     steps: int | None = None,
     out: Path = Path("runs/sweep"),
     set: tuple[str, ...] = (),
-    workers: int = os.cpu_count() or 1,
+    workers: int | None = None,
+    ray: Annotated[str | None, tyro.conf.arg(metavar="HOST:PORT")] = None,
 ) -> None:
     """Train recipes x samplers x seeds. Run it again to finish what is missing.
 
@@ -86,15 +87,21 @@ def sweep(
     :param steps: Replaces each recipe's budget of env steps
     :param out: Gets one folder for each run
     :param set: Changes to every recipe, such as learner.gamma=0.98
-    :param workers: Runs at a time, on one core each
+    :param workers: Runs at a time, on one core each; by default as many as there are cores
+    :param ray: Run on the Ray cluster with this head node, not on this machine
     """
+    from sb3_goalgan.experiments.remote import cluster_runner
+    from sb3_goalgan.experiments.sweep import finish_here
     from sb3_goalgan.experiments.sweep import sweep as run
 
     if not recipes:
         raise ValueError(f"No recipe was given. Choose from: {', '.join(RECIPES)}.")
     chosen = [_choose(name, sampler, steps, set) for name in recipes for sampler in samplers or [None]]
+    if workers is None:
+        # A cluster queues what it cannot start yet.
+        workers = len(chosen) * len(seeds) if ray else os.cpu_count() or 1
     n_failed = 0
-    for folder, failure in run(chosen, seeds, out, workers):
+    for folder, failure in run(chosen, seeds, out, workers, cluster_runner(ray) if ray else finish_here):
         print(f"{folder}: {'finished' if failure is None else 'FAILED: ' + failure}", flush=True)
         n_failed += failure is not None
     if n_failed:

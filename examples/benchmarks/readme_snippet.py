@@ -25,4 +25,6 @@ obs, successes = env.reset(), []
 for _ in range(300):
     obs, _, _, infos = env.step(model.predict(obs, deterministic=True)[0])
     successes.append([info["success"] for info in infos])
-print(f"{seconds:.0f} CPU seconds; reached {np.any(successes, 0).mean():.2f}; there at the end {np.mean(successes[-1]):.2f}")
+print(
+    f"{seconds:.0f} CPU seconds; reached {np.any(successes, 0).mean():.2f}; there at the end {np.mean(successes[-1]):.2f}"
+)

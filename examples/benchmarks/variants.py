@@ -10,7 +10,9 @@ import tyro
 from sb3_goalgan.experiments.recipes import RECIPES
 from sb3_goalgan.experiments.sweep import sweep
 
-SPIRAL, ANT, THESIS, STACK = (RECIPES[name] for name in ("point-spiral-ddpg", "ant-umaze-ddpg", "ant-umaze-thesis", "stack-sacx"))
+SPIRAL, ANT, THESIS, STACK = (
+    RECIPES[name] for name in ("point-spiral-ddpg", "ant-umaze-ddpg", "ant-umaze-thesis", "stack-sacx")
+)
 
 
 def spiral_ablation():
@@ -31,12 +33,15 @@ def spiral_ablation():
     networks = ours["policy_kwargs"]
     steps = {
         "thesis": {},
-        "labels from training episodes": {"n_label_envs": 0, "curriculum": {**SPIRAL.curriculum, "explore_after_goal": False}},
+        "labels from training episodes": {
+            "n_label_envs": 0,
+            "curriculum": {**SPIRAL.curriculum, "explore_after_goal": False},
+        },
         "buffer size, tau, noise and rates": {f"learner.{name}": ours[name] for name in tuning},
         "hindsight replay": {"learner.replay_buffer_class": ours["replay_buffer_class"]},
         "StablePolicy and goal features": {"learner.policy": ours["policy"], "learner.policy_kwargs": networks},
         "3-step returns": {"learner.replay_buffer_kwargs": ours["replay_buffer_kwargs"]},
-        "frontier sampler": {"sampler": "goal-gan", "sampler_options": {}},
+        "frontier sampler": {"sampler": "goal-gan", "sampler_options": SPIRAL.sampler_options},
         "exploring after the goal": {"curriculum.explore_after_goal": True},
     }
     for number, (name, changes) in enumerate(steps.items()):
@@ -49,7 +54,9 @@ def spiral_peer():
     kept = {name: value for name, value in SPIRAL.learner.items() if name not in ("policy", "replay_buffer_kwargs")}
     stock = {"replay_buffer_class": "stable_baselines3:HerReplayBuffer", "policy_kwargs": {"net_arch": [128, 128]}}
     learner = {**kept, **stock, "learning_starts": 6400, "learning_rate": 1e-3}
-    yield SPIRAL.changed({"name": "stock DDPG + HER", "sampler": None, "learner": learner, "steps": 400_000, "stop_at": 0.7})
+    yield SPIRAL.changed(
+        {"name": "stock DDPG + HER", "sampler": None, "learner": learner, "steps": 400_000, "stop_at": 0.7}
+    )
 
 
 def ant_ablation():
@@ -60,14 +67,20 @@ def ant_ablation():
         "all changes": {},
         "sparse reward only": {"learner.replay_buffer_kwargs.progress_weight": 0.0},
         "stock policy": {"learner.policy": "MultiInputPolicy", "learner.policy_kwargs": stock_networks},
-        "no relabelling": {"learner.replay_buffer_kwargs.future_share": 0.0, "learner.replay_buffer_kwargs.curriculum_share": 0.0},
+        "no relabelling": {
+            "learner.replay_buffer_kwargs.future_share": 0.0,
+            "learner.replay_buffer_kwargs.curriculum_share": 0.0,
+        },
     }
     return [base.changed({**changes, "name": name}) for name, changes in undone.items()]
 
 
 def stack_ablation():
     changed = {
-        "stock SAC": {"algorithm": "sac", "learner": {"gamma": 0.95, "train_freq": 8, "gradient_steps": 16, "learning_starts": 2000}},
+        "stock SAC": {
+            "algorithm": "sac",
+            "learner": {"gamma": 0.95, "train_freq": 8, "gradient_steps": 16, "learning_starts": 2000},
+        },
         "main only": {"learner.scheduler": "main"},
         "SAC-U": {"learner.scheduler": "uniform"},
         "one-step targets": {"learner.n_steps": 1},
@@ -77,7 +90,9 @@ def stack_ablation():
     return [STACK.changed({**changes, "name": name}) for name, changes in changed.items()]
 
 
-STUDIES = {study.__name__.replace("_", "-"): study for study in (spiral_ablation, spiral_peer, ant_ablation, stack_ablation)}
+STUDIES = {
+    study.__name__.replace("_", "-"): study for study in (spiral_ablation, spiral_peer, ant_ablation, stack_ablation)
+}
 
 
 def main(study: str, /, seeds: tuple[int, ...] = (0, 1000, 2000), out: Path = Path("runs"), workers: int = 2) -> None:

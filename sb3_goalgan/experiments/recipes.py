@@ -45,6 +45,7 @@ POINT_SPIRAL_PPO = Recipe(
         "ent_coef": 0.02,
         "policy_kwargs": _on_policy_networks(_GOAL_FEATURES, 64, features_extractor_kwargs={"n_frequencies": 3}),
     },
+    sampler_options={"frontier": 0.75},
     curriculum={**_NO_TASK_GOALS, "round_episodes": 128, "round_steps": 16_000},
 )
 
@@ -52,7 +53,7 @@ ANT_UMAZE_PPO = Recipe(
     name="ant-umaze-ppo",
     env_id="sb3_goalgan/AntUMaze-v0",
     algorithm="ppo",
-    steps=7_000_000,
+    steps=9_000_000,
     n_envs=128,
     eval_every=500_000,
     learner={
@@ -92,12 +93,14 @@ POINT_SPIRAL_DDPG = Recipe(
     name="point-spiral-ddpg",
     env_id="sb3_goalgan/PointSpiral-v0",
     algorithm="ddpg",
-    steps=200_000,
+    steps=300_000,
     n_envs=32,
     eval_every=20_000,
     learner={
         "policy": _STABLE_POLICY,
-        "policy_kwargs": _networks(_GOAL_FEATURES, 128, features_extractor_kwargs={"n_frequencies": 3}),
+        "policy_kwargs": _networks(
+            _GOAL_FEATURES, 128, features_extractor_kwargs={"n_frequencies": 3}, action_penalty=0.001
+        ),
         **_hindsight(0.98, n_steps=3),
         "buffer_size": 500_000,
         "learning_starts": 3200,
@@ -108,6 +111,7 @@ POINT_SPIRAL_DDPG = Recipe(
         "gradient_steps": 8,
         "action_noise": {"sigma": 0.3},
     },
+    sampler_options={"frontier": 0.75},
     curriculum={**_NO_TASK_GOALS, "round_episodes": 32, "round_steps": 4000, "explore_after_goal": True},
 )
 
@@ -126,7 +130,7 @@ ANT_UMAZE_DDPG = Recipe(
     name="ant-umaze-ddpg",
     env_id="sb3_goalgan/AntUMaze-v0",
     algorithm="ddpg",
-    steps=5_000_000,
+    steps=9_500_000,
     n_envs=128,
     eval_every=500_000,
     action_repeat=2,

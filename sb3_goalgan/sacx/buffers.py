@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 import torch as th
 from stable_baselines3.common.buffers import BaseBuffer, ReplayBuffer
-from stable_baselines3.common.type_aliases import PyTorchObs
+from stable_baselines3.common.type_aliases import PyTorchObs, ReplayBufferSamples
 from stable_baselines3.common.vec_env import VecNormalize
 
 from sb3_goalgan.seeding import make_rng
@@ -148,6 +148,18 @@ class SACXBuffer(ReplayBuffer):
             terminated,
             self.to_torch(ahead[:, :-1] < last, copy=False),
         )
+
+    def sample(self, batch_size: int, env: VecNormalize | None = None) -> ReplayBufferSamples:
+        """Return uniform one-step samples of the main task, as SB3's own buffers do."""
+        batch = self.sample_windows(batch_size, 1, 0, env)
+        both: Any = batch.observations
+        obs, next_obs = (
+            {key: value[start::2] for key, value in both.items()} if isinstance(both, dict) else both[start::2]
+            for start in (0, 1)
+        )
+        return ReplayBufferSamples(
+            obs, batch.unsquashed[:, 0].tanh(), next_obs, batch.terminated.float(), batch.rewards[0]
+        )  # type: ignore[arg-type]
 
     def _before_discoveries(self, n: int) -> tuple[np.ndarray, np.ndarray]:
         counts = np.minimum(self._n_discoveries, MAX_DISCOVERIES)

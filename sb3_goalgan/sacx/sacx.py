@@ -16,6 +16,7 @@ from stable_baselines3.common.noise import ActionNoise
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback, Schedule
+from stable_baselines3.common.utils import obs_as_tensor
 
 from sb3_goalgan.arguments import check_choice, check_count, check_number
 from sb3_goalgan.pictures import PictureLog
@@ -24,7 +25,7 @@ from sb3_goalgan.sacx.buffers import FORMAT_VERSION, SACXBuffer
 from sb3_goalgan.sacx.networks import log_tanh_slope
 from sb3_goalgan.sacx.policies import SACXPolicy
 from sb3_goalgan.sacx.scales import RewardScales
-from sb3_goalgan.sacx.schedule import Schedules
+from sb3_goalgan.sacx.schedule import FinishedSchedule, Schedules
 from sb3_goalgan.sacx.schedulers import Scheduler, make_scheduler
 from sb3_goalgan.sacx.tasks import MAIN, Auxiliary, check_auxiliaries, reward_vectors
 from sb3_goalgan.seeding import make_rng
@@ -32,6 +33,7 @@ from sb3_goalgan.vec_envs import attribute_of, horizon_of
 
 SelfSACX = TypeVar("SelfSACX", bound="SACX")
 SLOTS_PER_EPISODE = 3
+#: The actor trains on every this-many-th state of a batch.
 ACTOR_STRIDE = 4
 #: For envs that declare no horizon.
 DEFAULT_SWITCH_EVERY = 50
@@ -124,7 +126,7 @@ class SACX(OffPolicyAlgorithm):
         self.retrace_lambda = check_number("retrace_lambda", retrace_lambda, most=1)
         self.favoured_share = check_number("favoured_share", favoured_share, most=1)
         self.ent_coef = check_number("ent_coef", ent_coef)
-        self._schedules: Schedules | None = None
+        self.schedules: Schedules | None = None
         self._step_in_flight: tuple[np.ndarray, np.ndarray] | None = None
         self._pictures = PictureLog("sacx/scheduler")
         if self.env is not None:
@@ -197,25 +199,23 @@ class SACX(OffPolicyAlgorithm):
         if self._step_in_flight is not None:
             # Training stopped between a step and its storage, so the env is ahead of `_last_obs`.
             self._last_obs, self._step_in_flight = None, None
-        if reset_num_timesteps or self._last_obs is None or self._schedules is None:
+        if reset_num_timesteps or self._last_obs is None or self.schedules is None:
             self.replay_buffer.end_trajectories()
             rng = make_rng(self.seed, f"schedules after {self._n_updates} updates")
-            self._schedules = Schedules(self.scheduler, self._external, self.n_envs, self.switch_every, self.gamma, rng)
+            self.schedules = Schedules(self.scheduler, self._external, self.n_envs, self.switch_every, self.gamma, rng)
         return super()._setup_learn(total_timesteps, callback, reset_num_timesteps, tb_log_name, progress_bar)
 
     @th.no_grad()
     def _sample_action(
         self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1
     ) -> tuple[np.ndarray, np.ndarray]:
-        assert self._schedules is not None and self._last_obs is not None
-        tasks, envs = self._schedules.acting(), np.arange(n_envs)
-        inputs = self.policy.flatten(self.policy.obs_to_tensor(self._last_obs)[0])
-        self.policy.standardiser.update(inputs)
+        assert self.schedules is not None and self._last_obs is not None
+        tasks, envs = self.schedules.acting(), np.arange(n_envs)
         if self.num_timesteps < learning_starts:
             unsquashed = th.empty(n_envs, self.replay_buffer.action_dim).uniform_(-0.9999, 0.9999).atanh()
             log_densities = log_tanh_slope(unsquashed) - unsquashed.shape[1] * math.log(2)
         else:
-            distributions = self.policy.distributions(self.policy.standardiser(inputs))
+            distributions = self.policy.distributions(self.policy.states(obs_as_tensor(self._last_obs, self.device)))
             samples = distributions.sample()
             unsquashed, log_densities = (
                 samples[tasks, envs].cpu(),
@@ -238,15 +238,36 @@ class SACX(OffPolicyAlgorithm):
         dones: np.ndarray,
         infos: list[dict[str, Any]],
     ) -> None:
-        assert self._schedules is not None and self._step_in_flight is not None
+        assert self.schedules is not None and self._step_in_flight is not None
         vectors = reward_vectors(
             self.auxiliary_rewards, obs, self.policy.unscale_action(actions), next_obs, rewards, infos
         )
         terminated = dones & ~np.array([info.get("TimeLimit.truncated", False) for info in infos])
-        paid = self.reward_scales.update(vectors)
-        self.replay_buffer.add_step(obs, next_obs, *self._step_in_flight, vectors, paid, dones, terminated)
-        self._schedules.record(vectors, dones)
+        self.remember(obs, next_obs, *self._step_in_flight, vectors, dones, terminated)
+        for finished in self.schedules.record(vectors, dones):
+            self.learn_schedule(finished)
         self._step_in_flight = None
+
+    def remember(
+        self,
+        obs: Any,
+        next_obs: Any,
+        unsquashed: np.ndarray,
+        log_densities: np.ndarray,
+        rewards: np.ndarray,
+        dones: np.ndarray,
+        terminated: np.ndarray,
+    ) -> None:
+        """Take in one raw step of every env, whether it was collected here or by a remote actor."""
+        seen = obs if self._vec_normalize_env is None else self._vec_normalize_env.normalize_obs(obs)
+        self.policy.standardiser.update(self.policy.flatten(obs_as_tensor(seen, self.device)))
+        paid = self.reward_scales.update(rewards)
+        self.replay_buffer.add_step(obs, next_obs, unsquashed, log_densities, rewards, paid, dones, terminated)
+
+    def learn_schedule(self, finished: FinishedSchedule) -> None:
+        """Let the scheduler learn from one episode, for every external task."""
+        for task in self._external:
+            self.scheduler.learn(task, finished.tasks, finished.returns[:, task])
 
     def train(self, gradient_steps: int, batch_size: int) -> None:
         policy = self.policy
@@ -284,8 +305,8 @@ class SACX(OffPolicyAlgorithm):
             self.logger.record_mean("sacx/trace_coefficient", traces.mean().item())
 
     def dump_logs(self) -> None:
-        if self._schedules is not None:
-            logs.record_intentions(self.logger, self.tasks, self._schedules.recent_slots)
+        if self.schedules is not None:
+            logs.record_intentions(self.logger, self.tasks, self.schedules.recent_slots)
             self._pictures.record(
                 self.logger, lambda: logs.draw_scheduler(self.scheduler, self.tasks, self._external[0])
             )
@@ -301,7 +322,7 @@ class SACX(OffPolicyAlgorithm):
         self.reward_scales.update(loaded.reward_extremes())
 
     def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "_schedules", "_pictures"]
+        return [*super()._excluded_save_params(), "schedules", "_pictures"]
 
     def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
         return ["policy", "policy.actor_optimizer", "policy.critic_optimizer"], []

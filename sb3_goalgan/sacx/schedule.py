@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,10 +11,17 @@ from sb3_goalgan.sacx.schedulers import Scheduler
 _STATS_WINDOW = 300
 
 
+class FinishedSchedule(NamedTuple):
+    """An episode's tasks, and every task's return from the start of each slot, shape (n_slots, n_tasks)."""
+
+    tasks: tuple[int, ...]
+    returns: np.ndarray
+
+
 class Schedules:
     """The running schedule of each env. Every episode serves one external task, drawn at its start.
 
-    :param scheduler: Chooses, and learns from each finished episode for all external tasks
+    :param scheduler: Chooses the tasks
     :param external: Numbers of the external tasks
     :param switch_every: Steps in a slot
     """
@@ -54,8 +62,8 @@ class Schedules:
             self._schedules[env] += (task,)
         return self._acting
 
-    def record(self, rewards: np.ndarray, dones: np.ndarray) -> None:
-        """Note the step's rewards, shape (n_envs, n_tasks)."""
+    def record(self, rewards: np.ndarray, dones: np.ndarray) -> list[FinishedSchedule]:
+        """Note the step's rewards, shape (n_envs, n_tasks), and return the schedules of the episodes that ended."""
         self._discounted += (self.gamma ** (self._steps % self.switch_every))[:, None] * rewards
         self._own += rewards[np.arange(len(rewards)), self._acting]
         self._steps += 1
@@ -63,13 +71,12 @@ class Schedules:
             self._slot_returns[env].append(self._discounted[env].copy())
             self.recent_slots.append((int(self._acting[env]), float(self._own[env])))
             self._discounted[env] = self._own[env] = 0
-            if dones[env]:
-                self._finish_episode(int(env))
+        return [self._finish_episode(env) for env in np.flatnonzero(dones).tolist()]
 
-    def _finish_episode(self, env: int) -> None:
+    def _finish_episode(self, env: int) -> FinishedSchedule:
         returns = np.array(self._slot_returns[env])
         for slot in reversed(range(len(returns) - 1)):
             returns[slot] += self.gamma**self.switch_every * returns[slot + 1]
-        for task in self.external:
-            self.scheduler.learn(task, self._schedules[env], returns[:, task])
+        finished = FinishedSchedule(self._schedules[env], returns)
         self._steps[env], self._schedules[env], self._slot_returns[env] = 0, (), []
+        return finished

@@ -43,10 +43,13 @@ class Archive:
         """Return the index of the stored point that is nearest to each of ``points``."""
         return kd_tree(self._points).query(points / self.tolerance)[1]
 
-    def sample(self, n: int, rng: np.random.Generator, rarity: float = 0.0) -> np.ndarray:
-        """Draw points with probabilities in proportion to ``count ** -rarity``."""
-        weights = self.counts**-rarity
-        return self.points[rng.choice(len(self), n, p=weights / weights.sum())]
+    def local_counts(self, n_neighbours: int) -> np.ndarray:
+        """Return, for each point, the mean count of the ``n_neighbours`` nearest, itself included."""
+        _, nearest = kd_tree(self._points).query(self._points, np.arange(min(n_neighbours, len(self))) + 1)
+        return self.counts[nearest].mean(1)
+
+    def sample(self, n: int, rng: np.random.Generator, weights: np.ndarray | None = None) -> np.ndarray:
+        return self.points[rng.choice(len(self), n, p=None if weights is None else weights / weights.sum())]
 
     def state_dict(self) -> dict[str, Any]:
         return {"points": self._points.copy(), "counts": self.counts.copy(), "spacing": self.spacing}

@@ -25,10 +25,14 @@ MIN_POSITIVES = 8
 #: A generator whose spread is below this share of its targets' has collapsed.
 MIN_SPREAD = 0.1
 COLD_START_FACTOR = 3
-#: In tolerances, at a stride of 1: how far a new goal may lie from the nearest visited state.
-REACH = 0.9
+#: In tolerances: how far a new goal may lie from the nearest visited state, on known ground and at the frontier.
+KNOWN_REACH, FRONTIER_REACH = 0.4, 1.3
+#: Visits are averaged over this many remembered states: a spot against a wall is seldom visited, but is no frontier.
+RARITY_NEIGHBOURS = 8
 MAX_STRIDE = 10.0
+#: This share of the remembered states, the rarest, are fully at the frontier.
 FRONTIER_QUANTILE = 0.1
+#: As a share of the positives' spread.
 CROWD_RADIUS = 0.7
 TARGET_SUCCESS = 0.75
 
@@ -89,6 +93,7 @@ class GoalGANSampler(GoalSampler):
         #: Scales the noise on new goals, and their distance from visited states.
         self.stride = 1.0
         self._starts = starts
+        self._rarity = np.empty(0)
         #: What the GAN was last fitted to; empty until it first is.
         self._targets = np.empty((0, space.n_dims))
 
@@ -106,6 +111,7 @@ class GoalGANSampler(GoalSampler):
     def update(self, episodes: Episodes, success_rates: np.ndarray) -> dict[str, float]:
         visited = episodes.sample_visited(VISITS_PER_ROUND, self.rng)
         self.visited.add(visited)
+        self._rarity = 1 / self.visited.local_counts(RARITY_NEIGHBOURS)
         labelled = ~np.isnan(success_rates)
         if len(self._targets):
             self._adapt_stride(success_rates[labelled])
@@ -128,20 +134,27 @@ class GoalGANSampler(GoalSampler):
 
     def state_dict(self) -> dict[str, Any]:
         parts = {name: getattr(self, name).state_dict() for name in ("gan", "archive", "visited")}
-        return {**parts, "targets": self._targets, "n_restarts": self.n_restarts, "stride": self.stride}
+        return {
+            **parts,
+            "targets": self._targets,
+            "rarity": self._rarity,
+            "n_restarts": self.n_restarts,
+            "stride": self.stride,
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for name in ("gan", "archive", "visited"):
             getattr(self, name).load_state_dict(state[name])
-        self._targets, self.n_restarts, self.stride = state["targets"], state["n_restarts"], state["stride"]
+        self._targets, self._rarity = state["targets"], state["rarity"]
+        self.n_restarts, self.stride = state["n_restarts"], state["stride"]
 
     def _positives(self, intermediate: np.ndarray) -> np.ndarray:
         """Mix in rarely visited states. They also stand in when all goals are too easy or too hard."""
         n_rare = round(N_TARGETS * max(self.frontier, 1 - len(intermediate) / MIN_POSITIVES))
-        goals = self.visited.sample(n_rare, self.rng, rarity=1.0)
+        goals = self.visited.sample(n_rare, self.rng, self._rarity)
         if n_rare < N_TARGETS:
             # The face of every wall looks intermediate for ever, so well-trodden ground counts for less.
-            weights = self.visited.counts[self.visited.nearest(intermediate)] ** (-1.0 if self.frontier else 0.0)
+            weights = self._rarity[self.visited.nearest(intermediate)] ** bool(self.frontier)
             goals = np.vstack([goals, self.rng.choice(intermediate, N_TARGETS - n_rare, p=weights / weights.sum())])
         return self._evened_out(goals) if self.frontier else goals
 
@@ -179,13 +192,12 @@ class GoalGANSampler(GoalSampler):
 
     def _near_visited(self, goals: np.ndarray) -> np.ndarray:
         """Keep goals within reach of a visited state. Only at rarely visited ones may they stride further out."""
-        counts = self.visited.counts
-        novelty = np.minimum(np.quantile(counts, FRONTIER_QUANTILE) / counts[self.visited.nearest(goals)], 1)
-        strides = 1 + (self.stride - 1) * novelty[:, None]
-        goals = self.space.fold(self._with_noise(goals, strides))
+        frontier_rarity = np.quantile(self._rarity, 1 - FRONTIER_QUANTILE)
+        novelty = np.minimum(self._rarity[self.visited.nearest(goals)] / frontier_rarity, 1)[:, None]
+        goals = self.space.fold(self._with_noise(goals, 1 + (self.stride - 1) * novelty))
         anchors = self.visited.points[self.visited.nearest(goals)]
-        excess = self.space.distance(goals, anchors)[:, None] / (REACH * strides)
-        return anchors + (goals - anchors) / np.maximum(excess, 1)
+        reach = KNOWN_REACH + (FRONTIER_REACH * self.stride - KNOWN_REACH) * novelty
+        return anchors + (goals - anchors) / np.maximum(self.space.distance(goals, anchors)[:, None] / reach, 1)
 
     def _with_noise(self, goals: np.ndarray, strides: np.ndarray | float) -> np.ndarray:
         spread = strides * GOAL_NOISE * np.sqrt(2 / max(2, self.space.n_dims)) * self.space.tolerance

@@ -69,6 +69,11 @@ def _set_panda_goal(base: Any, goal: np.ndarray) -> None:
         base.sim.set_base_pose("target", goal, np.array([0.0, 0.0, 0.0, 1.0]))
 
 
+def _set_maze_goal(base: Any, goal: np.ndarray) -> None:
+    base.goal = goal
+    base.update_target_site_pos()
+
+
 def _robotics_maze(base: Any) -> Family:
     if getattr(base, "reset_target", False) and base.continuing_task:
         raise ValueError(
@@ -78,12 +83,13 @@ def _robotics_maze(base: Any) -> Family:
     if type(base).__module__.endswith("ant_maze_v3"):
         raise ValueError("AntMaze-v3 pays no reward on the goal and reports no success. Use the -v5 env.")
 
-    def set_goal(goal: np.ndarray) -> None:
-        base.goal = goal
-        base.update_target_site_pos()
-
     maze = base.maze
     cells = [(i, j) for i, row in enumerate(maze.maze_map) for j, cell in enumerate(row) if cell == 1]
     centres = np.array([maze.cell_rowcol_to_xy(cell) for cell in cells]).reshape(-1, 2)
     half = maze.maze_size_scaling / 2
-    return Family("a gymnasium-robotics maze", set_goal, MAZE_TOLERANCE, np.hstack([centres - half, centres + half]))
+    return Family(
+        "a gymnasium-robotics maze",
+        partial(_set_maze_goal, base),
+        MAZE_TOLERANCE,
+        np.hstack([centres - half, centres + half]),
+    )

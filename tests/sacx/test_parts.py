@@ -30,18 +30,16 @@ def test_sac_q_is_a_boltzmann_policy_over_the_latest_returns_of_a_prefix(scale):
     np.testing.assert_allclose(scheduler.probabilities(0, (0,)), 0.5)
 
 
-def test_schedules_switch_within_an_episode_and_discount_from_each_slot_for_every_external_task():
-    scheduler = LearnedScheduler(3)
-    schedules = Schedules(scheduler, [0, 2], 1, switch_every=2, gamma=0.5, rng=np.random.default_rng(1))
+def test_schedules_switch_within_an_episode_and_discount_from_each_slot():
+    schedules = Schedules(LearnedScheduler(3), [0, 2], 1, switch_every=2, gamma=0.5, rng=np.random.default_rng(1))
     acted = []
     for step in range(5):
         acted.append(int(schedules.acting()[0]))
-        schedules.record(np.array([[step == 3, 0, step == 4]], dtype=float), np.array([step == 4]))
+        finished = schedules.record(np.array([[step == 3, 0, step == 4]], dtype=float), np.array([step == 4]))
     first, second, third = acted[::2]
     assert acted == [first, first, second, second, third]
-    prefixes = (((), first), ((first,), second), ((first, second), third))
-    assert [scheduler.values(0, prefix)[task] for prefix, task in prefixes] == [0.125, 0.5, 0]
-    assert [scheduler.values(2, prefix)[task] for prefix, task in prefixes] == [0.0625, 0.25, 1]
+    assert finished[0].tasks == (first, second, third)
+    assert finished[0].returns.T.tolist() == [[0.125, 0.5, 0], [0, 0, 0], [0.0625, 0.25, 1]]
 
 
 def filled_buffer(n_envs, rows, n_adds, paying):

@@ -123,9 +123,8 @@ def test_a_stop_in_mid_step_stores_no_false_transition():
         def _on_step(self):
             return self.n_calls < 5
 
-    batch = sacx().learn(20, Stop()).learn(16, reset_num_timesteps=False).replay_buffer.sample_windows(200, 1, 0)
-    states = batch.observations.view(200, 2)
-    th.testing.assert_close(states[:, 1], (states[:, 0] + batch.unsquashed.tanh().flatten()).clamp(min=-5))
+    batch = sacx().learn(20, Stop()).learn(16, reset_num_timesteps=False).replay_buffer.sample(200)
+    th.testing.assert_close(batch.next_observations, (batch.observations + batch.actions).clamp(min=-5))
 
 
 def test_dict_observations_in_subprocesses():

@@ -54,10 +54,10 @@ def test_the_archive_keeps_its_spacing_its_size_and_every_count(seed, n_dims):
     assert archive.counts.sum() == 400
 
 
-def test_rare_points_are_drawn_more_often():
+def test_a_seldom_visited_spot_beside_busy_ones_does_not_count_as_rare():
     archive = Archive(np.ones(1), 0.5)
-    archive.add(np.array([[0.0]] * 9 + [[5.0]]))
-    assert (archive.sample(4000, np.random.default_rng(0), rarity=1) == 5).mean() == pytest.approx(0.9, abs=0.02)
+    archive.add(np.array([[0.0]] * 9 + [[1.0], [5.0], [6.0]]))
+    assert archive.local_counts(2).tolist() == [5, 5, 1, 1]
 
 
 def test_many_zeros_do_not_crash_when_denormals_are_flushed():
