@@ -48,7 +48,8 @@ def replay_buffers(n_envs=500, horizon=100):
             costs.append((seconds(lambda: buffer.sample(256), 300), memory))
         time_ratio, memory_ratio = np.divide(*costs)
         print(
-            f"HindsightReplayBuffer, full at {size} ant steps: {time_ratio:.2f}x HER's sampling time, {memory_ratio:.2f}x its memory"
+            f"HindsightReplayBuffer, full at {size} ant steps: "
+            f"{time_ratio:.2f}x HER's sampling time, {memory_ratio:.2f}x its memory"
         )
 
 
@@ -76,7 +77,8 @@ def curriculum_rounds():
 
         early, _, late = seconds(play_round, 5), seconds(play_round, 40), seconds(play_round, 5)
         print(
-            f"A round without its GAN steps, {n_dims} axes: {1000 * early:.0f} ms in rounds 1-5, {1000 * late:.0f} ms in 46-50"
+            f"A round without its GAN steps, {n_dims} axes: "
+            f"{1000 * early:.0f} ms in rounds 1-5, {1000 * late:.0f} ms in 46-50"
         )
 
 

@@ -25,6 +25,5 @@ obs, successes = env.reset(), []
 for _ in range(300):
     obs, _, _, infos = env.step(model.predict(obs, deterministic=True)[0])
     successes.append([info["success"] for info in infos])
-print(
-    f"{seconds:.0f} CPU seconds; reached {np.any(successes, 0).mean():.2f}; there at the end {np.mean(successes[-1]):.2f}"
-)
+reached, stayed = np.any(successes, 0).mean(), np.mean(successes[-1])
+print(f"{seconds:.0f} CPU seconds; reached {reached:.2f}; there at the end {stayed:.2f}")

@@ -24,17 +24,18 @@ N_TARGETS = 256
 MIN_POSITIVES = 8
 #: A generator whose spread is below this share of its targets' has collapsed.
 MIN_SPREAD = 0.1
+#: A new GAN trains this many times as long.
 COLD_START_FACTOR = 3
 #: In tolerances: how far a new goal may lie from the nearest visited state, on known ground and at the frontier.
 KNOWN_REACH, FRONTIER_REACH = 0.4, 1.3
 #: Visits are averaged over this many remembered states: a spot against a wall is seldom visited, but is no frontier.
 RARITY_NEIGHBOURS = 8
-MAX_STRIDE = 10.0
+#: The stride grows, up to its limit, while the mean success rate is above the target.
+TARGET_SUCCESS, MAX_STRIDE = 0.75, 10.0
 #: This share of the remembered states, the rarest, are fully at the frontier.
 FRONTIER_QUANTILE = 0.1
 #: As a share of the positives' spread.
 CROWD_RADIUS = 0.7
-TARGET_SUCCESS = 0.75
 
 
 class GoalGANSampler(GoalSampler):

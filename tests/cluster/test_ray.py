@@ -39,7 +39,7 @@ def outcome():
 def test_a_sweep_outlives_its_worker_and_brings_the_whole_folder_back(outcome):
     folder, report = outcome
     assert report["killed_mid_run"]
-    assert report["sweep"].strip().endswith("finished")
+    assert "seed0: finished" in report["sweep"]
     (run,) = (folder / "sweep").iterdir()
     assert {"model.zip", "result.json", "progress.csv", "coverage.png"} <= {path.name for path in run.iterdir()}
 

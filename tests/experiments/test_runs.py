@@ -128,7 +128,7 @@ def test_a_killed_run_resumes_with_its_logs(stop, tmp_path):
     assert cli("resume", tmp_path, *QUIET).returncode == 0
     assert [point[0] for point in result_of(tmp_path)["curve"]] == [5120, 9600]
     assert (tmp_path / "progress.csv").read_text() == first_log
-    assert "curriculum/rounds" in first_log
+    assert "coverage/mean" in first_log
     assert not (tmp_path / "checkpoints").exists()
 
 
