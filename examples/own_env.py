@@ -23,5 +23,5 @@ model = SAC(
     train_freq=8,
     policy_kwargs={"net_arch": [64, 64]},
 )
-model.learn(6000, callback=[GoalGANCallback(round_steps=1000), coverage])
+model.learn(6000, callback=[GoalGANCallback(), coverage])
 print(f"coverage {coverage.history[-1].value:.2f}")

@@ -9,7 +9,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from sb3_goalgan import evaluation
 from sb3_goalgan.arguments import check_count, check_number
-from sb3_goalgan.callbacks import checks, learner, steering
+from sb3_goalgan.callbacks import checks, labelling, learner, steering
 from sb3_goalgan.callbacks.advice import Advisor
 from sb3_goalgan.callbacks.state import ATTRIBUTE, CurriculumState
 from sb3_goalgan.episodes import GoalPool
@@ -17,11 +17,12 @@ from sb3_goalgan.goals import Episodes, Source, as_goals
 from sb3_goalgan.pictures import PictureLog
 from sb3_goalgan.plotting import LabelledGoals, plot_goals
 from sb3_goalgan.samplers import GoalSampler, make_sampler
-from sb3_goalgan.samplers.difficulty import Difficulty, success_rates
+from sb3_goalgan.samplers.difficulty import Difficulty
 from sb3_goalgan.seeding import make_rng
 
-#: Rounds with fewer labelled episodes than this borrow neighbours from the rounds before.
-LABEL_WINDOW = 128
+#: The default round. The first few are shorter, so that the goals start to move soon.
+ROUND_EPISODES, ROUND_STEPS = 24, 4000
+FIRST_ROUND_SHARES = (1 / 8, 1 / 4, 1 / 2)
 
 
 class CurriculumCallback(BaseCallback):
@@ -33,8 +34,8 @@ class CurriculumCallback(BaseCallback):
     :param sampler: A :class:`~sb3_goalgan.GoalSampler`, or the name of a built-in one
     :param eval_env: If given, goals are labelled by extra episodes in it. Otherwise by the training episodes.
     :param seed: For the curriculum's private random streams; by default the model's seed
-    :param round_episodes: A round ends after at least this many training episodes...
-    :param round_steps: ...and at least this many training steps, at the start of the next rollout
+    :param round_episodes: A round has at least this many training episodes; by default 3, 6, 12, and then 24
+    :param round_steps: It also has at least this many training steps; by default 500, 1000, 2000, and then 4000
     :param n_neighbours: Each success rate comes from at least this many episodes with the nearest goals
     :param n_label_goals: Goals that are labelled in ``eval_env`` each round
     :param n_label_rollouts: Episodes for each of those
@@ -53,8 +54,8 @@ class CurriculumCallback(BaseCallback):
         eval_env: gym.Env | VecEnv | None = None,
         *,
         seed: int | None = None,
-        round_episodes: int = 24,
-        round_steps: int = 4000,
+        round_episodes: int | None = None,
+        round_steps: int | None = None,
         n_neighbours: int = 8,
         n_label_goals: int = 16,
         n_label_rollouts: int = 3,
@@ -67,8 +68,8 @@ class CurriculumCallback(BaseCallback):
         self.sampler = sampler if isinstance(sampler, GoalSampler) else make_sampler(sampler)
         self.eval_env = None if eval_env is None else evaluation.as_eval_env(eval_env)
         self.seed = None if seed is None else check_count("seed", seed, least=0)
-        self.round_episodes = check_count("round_episodes", round_episodes)
-        self.round_steps = check_count("round_steps", round_steps, least=0)
+        self.round_episodes = None if round_episodes is None else check_count("round_episodes", round_episodes)
+        self.round_steps = None if round_steps is None else check_count("round_steps", round_steps, least=0)
         self.n_neighbours = check_count("n_neighbours", n_neighbours)
         self.n_label_goals = check_count("n_label_goals", n_label_goals)
         self.n_label_rollouts = check_count("n_label_rollouts", n_label_rollouts)
@@ -130,7 +131,7 @@ class CurriculumCallback(BaseCallback):
 
     def _on_rollout_start(self) -> None:
         # Here the update has just run, and the buffers are between two steps.
-        if self._n_finished >= self.round_episodes and self.state.counters["round_steps"] >= self.round_steps:
+        if self._round_is_over():
             started = time.perf_counter()
             self._collect()
             self._finish_round()
@@ -146,6 +147,13 @@ class CurriculumCallback(BaseCallback):
             self.training_env.env_method("set_goal_pool", None)
             setattr(self.model, ATTRIBUTE, self.state.snapshot())
             self._log_totals(force_picture=True)
+
+    def _round_is_over(self) -> bool:
+        number = int(self.state.counters["rounds"])
+        share = FIRST_ROUND_SHARES[number] if number < len(FIRST_ROUND_SHARES) else 1
+        episodes = share * ROUND_EPISODES if self.round_episodes is None else self.round_episodes
+        steps = share * ROUND_STEPS if self.round_steps is None else self.round_steps
+        return self._n_finished >= episodes and self.state.counters["round_steps"] >= steps
 
     def _collect(self) -> None:
         collected = self.training_env.env_method("collect_episodes")
@@ -194,22 +202,16 @@ class CurriculumCallback(BaseCallback):
 
     def _label(self, episodes: Episodes, informative: np.ndarray) -> np.ndarray:
         """Return each episode's success rate, or NaN where it is not ``informative``."""
-        state, rates, n_new = self.state, np.full(len(episodes), np.nan), int(informative.sum())
-        if not n_new:
-            return rates
-        window = max(n_new, LABEL_WINDOW)
-        goals = np.vstack([state.recent_goals, episodes.goals[informative]])[-window:]
-        successes = np.concatenate([state.recent_successes, episodes.successes[informative]])[-window:]
-        state.recent_goals, state.recent_successes = goals[-LABEL_WINDOW:], successes[-LABEL_WINDOW:]
-        window_rates = success_rates(goals / self.sampler.space.tolerance, successes, self.n_neighbours)
-        rates[informative] = window_rates[-n_new:]
-
-        masks = {
-            name: getattr(self._difficulty, f"is_{name}")(window_rates) for name in ("easy", "intermediate", "hard")
-        }
-        self.labelled = LabelledGoals(self.model.num_timesteps, *(goals[mask] for mask in masks.values()))
-        for name, mask in masks.items():
-            self.logger.record(f"curriculum/{name}", mask[-n_new:].mean())
+        rates = np.full(len(episodes), np.nan)
+        if n_new := int(informative.sum()):
+            goals, recent_rates = labelling.rate_recent_goals(self.state, episodes[informative], self.n_neighbours)
+            rates[informative] = recent_rates[-n_new:]
+            masks = labelling.classify(self._difficulty, recent_rates)
+            self.labelled = LabelledGoals(
+                self.model.num_timesteps, **{name: goals[mask] for name, mask in masks.items()}
+            )
+            for name, mask in masks.items():
+                self.logger.record(f"curriculum/{name}", mask[-n_new:].mean())
         return rates
 
     def _propose(self) -> None:

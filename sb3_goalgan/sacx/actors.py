@@ -156,8 +156,7 @@ def _take_in(model: SACX, episode: Episode, total_timesteps: int) -> None:
     model._episode_num += 1
     model._update_current_progress_remaining(model.num_timesteps, total_timesteps)
     if model.num_timesteps > model.learning_starts and model.gradient_steps:
-        rounds = (
-            len(episode.steps) / model.train_freq.frequency if model.train_freq.unit == TrainFrequencyUnit.STEP else 1
-        )  # type: ignore[union-attr]
+        every: Any = model.train_freq
+        rounds = len(episode.steps) / every.frequency if every.unit == TrainFrequencyUnit.STEP else 1
         n_updates = len(episode.steps) if model.gradient_steps < 0 else max(1, round(rounds * model.gradient_steps))
         model.train(n_updates, model.batch_size)

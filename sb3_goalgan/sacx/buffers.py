@@ -152,14 +152,10 @@ class SACXBuffer(ReplayBuffer):
     def sample(self, batch_size: int, env: VecNormalize | None = None) -> ReplayBufferSamples:
         """Return uniform one-step samples of the main task, as SB3's own buffers do."""
         batch = self.sample_windows(batch_size, 1, 0, env)
-        both: Any = batch.observations
-        obs, next_obs = (
-            {key: value[start::2] for key, value in both.items()} if isinstance(both, dict) else both[start::2]
-            for start in (0, 1)
-        )
+        obs, next_obs = (_every_other(batch.observations, start) for start in (0, 1))
         return ReplayBufferSamples(
             obs, batch.unsquashed[:, 0].tanh(), next_obs, batch.terminated.float(), batch.rewards[0]
-        )  # type: ignore[arg-type]
+        )
 
     def _before_discoveries(self, n: int) -> tuple[np.ndarray, np.ndarray]:
         counts = np.minimum(self._n_discoveries, MAX_DISCOVERIES)
@@ -175,3 +171,7 @@ class SACXBuffer(ReplayBuffer):
     @staticmethod
     def _parts(value: Any) -> dict[str, Any]:
         return value if isinstance(value, dict) else {_PLAIN: value}
+
+
+def _every_other(obs: Any, start: int) -> Any:
+    return {key: value[start::2] for key, value in obs.items()} if isinstance(obs, dict) else obs[start::2]

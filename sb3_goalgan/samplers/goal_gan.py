@@ -139,11 +139,16 @@ class GoalGANSampler(GoalSampler):
             **parts,
             "targets": self._targets,
             "rarity": self._rarity,
+            "gan_width": self.gan_width,
+            "gan_optimizer": self.gan_optimizer,
             "n_restarts": self.n_restarts,
             "stride": self.stride,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        # The saved networks keep their shape, whatever options this sampler was given.
+        self.gan_width, self.gan_optimizer = state["gan_width"], state["gan_optimizer"]
+        self.gan = self._new_gan()
         for name in ("gan", "archive", "visited"):
             getattr(self, name).load_state_dict(state[name])
         self._targets, self._rarity = state["targets"], state["rarity"]

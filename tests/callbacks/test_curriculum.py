@@ -48,6 +48,12 @@ def test_every_episode_from_the_first_has_the_samplers_goal_and_then_the_env_has
     assert env.reset()[0]["desired_goal"].min() >= 1
 
 
+def test_default_rounds_start_short():
+    callback = CurriculumCallback(Fixed([[1.0, 1.0]]))
+    small(SAC, GoalWrapper(Walker(horizon=200)), learning_starts=10**6, train_freq=200).learn(9200, callback)
+    assert [len(episodes) for episodes, _ in callback.sampler.rounds] == [3, 6, 12, 24]
+
+
 def test_warm_up_and_episodes_solved_at_reset_are_not_labelled():
     callback = fixed([[0.1, 0], [0.5, 0]], round_episodes=8)
     small(SAC, GoalWrapper(Walker()), learning_starts=200, train_freq=20).learn(400, callback)
