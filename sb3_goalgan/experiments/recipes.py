@@ -45,7 +45,7 @@ POINT_SPIRAL_PPO = Recipe(
         "ent_coef": 0.02,
         "policy_kwargs": _on_policy_networks(_GOAL_FEATURES, 64, features_extractor_kwargs={"n_frequencies": 3}),
     },
-    sampler_options={"frontier": 0.75},
+    sampler_options={"frontier": 0.75, "max_stride": 6.0},
     curriculum={**_NO_TASK_GOALS, "round_episodes": 128, "round_steps": 16_000},
 )
 
@@ -53,7 +53,7 @@ ANT_UMAZE_PPO = Recipe(
     name="ant-umaze-ppo",
     env_id="sb3_goalgan/AntUMaze-v0",
     algorithm="ppo",
-    steps=9_000_000,
+    steps=6_000_000,
     n_envs=128,
     eval_every=500_000,
     learner={
@@ -75,17 +75,15 @@ ANT_UMAZE_TRPO = replace(
     ANT_UMAZE_PPO,
     name="ant-umaze-trpo",
     algorithm="trpo",
-    steps=6_000_000,
     eval_every=1_000_000,
     learner={
         "n_steps": 256,
         "batch_size": 512,
         "gamma": 0.995,
-        "gae_lambda": 0.9,
         "target_kl": 0.03,
         "cg_max_steps": 10,
         "n_critic_updates": 4,
-        "policy_kwargs": _on_policy_networks(_ANT_FEATURES, 64, log_std_init=-1.0),
+        "policy_kwargs": _on_policy_networks(_ANT_FEATURES, 64, log_std_init=-0.7),
     },
 )
 
@@ -93,9 +91,9 @@ POINT_SPIRAL_DDPG = Recipe(
     name="point-spiral-ddpg",
     env_id="sb3_goalgan/PointSpiral-v0",
     algorithm="ddpg",
-    steps=300_000,
+    steps=140_000,
     n_envs=32,
-    eval_every=20_000,
+    eval_every=10_000,
     learner={
         "policy": _STABLE_POLICY,
         "policy_kwargs": _networks(
@@ -105,13 +103,13 @@ POINT_SPIRAL_DDPG = Recipe(
         "buffer_size": 500_000,
         "learning_starts": 3200,
         "batch_size": 256,
-        "tau": 0.05,
-        "learning_rate": [1e-3, 2e-4],
+        "tau": 0.1,
+        "learning_rate": [2e-3, 2e-4],
         "train_freq": 4,
         "gradient_steps": 8,
         "action_noise": {"sigma": 0.3},
     },
-    sampler_options={"frontier": 0.75},
+    sampler_options={"frontier": 0.75, "max_stride": 0.5, "start": "visited", "n_old_goals": 30},
     curriculum={**_NO_TASK_GOALS, "round_episodes": 32, "round_steps": 4000, "explore_after_goal": True},
 )
 
@@ -130,7 +128,7 @@ ANT_UMAZE_DDPG = Recipe(
     name="ant-umaze-ddpg",
     env_id="sb3_goalgan/AntUMaze-v0",
     algorithm="ddpg",
-    steps=9_500_000,
+    steps=5_000_000,
     n_envs=128,
     eval_every=500_000,
     action_repeat=2,
@@ -159,9 +157,11 @@ ANT_UMAZE_LARGE_DDPG = replace(
     ANT_UMAZE_DDPG,
     name="ant-umaze-large-ddpg",
     env_id="sb3_goalgan/AntUMazeLarge-v0",
-    steps=7_000_000,
+    steps=9_000_000,
+    eval_every=1_000_000,
     action_repeat=1,
     learner={**ANT_UMAZE_DDPG.learner, "buffer_size": 1_000_000, "gradient_steps": 10},
+    sampler_options={"max_stride": 4.0},
     curriculum={**_NO_TASK_GOALS, "round_episodes": 128, "round_steps": 24_000},
     test_horizon=None,
 )
@@ -205,17 +205,25 @@ def _point_nd_ppo(n_dims: int) -> Recipe:
         name=f"point-{n_dims}d-ppo",
         env_id="sb3_goalgan/PointND-v0",
         env={"n_dims": n_dims},
-        steps=1_000_000,
+        steps=1_900_000,
         n_envs=64,
-        eval_every=50_000,
+        eval_every=100_000,
+        action_repeat=5,
         learner={
-            **POINT_SPIRAL_PPO.learner,
+            "n_steps": 32,
             "batch_size": 256,
-            "ent_coef": 0.0,
+            "n_epochs": 8,
+            "gamma": 0.97,
+            "gae_lambda": 0.9,
+            "learning_rate": [2e-3, 2e-4],
             "policy_kwargs": _on_policy_networks(_GOAL_FEATURES, 64),
         },
+        sampler_options={"frontier": 0.2},
+        curriculum={**_NO_TASK_GOALS, "round_episodes": 128, "round_steps": 6000},
     )
 
+
+_SACX = {"learning_rate": [1e-3, 1e-4]}
 
 LIFT_SACX = Recipe(
     name="lift-sacx",
@@ -224,17 +232,18 @@ LIFT_SACX = Recipe(
     steps=80_000,
     n_envs=16,
     eval_every=10_000,
+    learner=_SACX,
     sampler=None,
     test="success",
 )
-STACK_SACX = replace(LIFT_SACX, name="stack-sacx", env_id="sb3_goalgan/Stack-v0", steps=240_000, eval_every=20_000)
+STACK_SACX = replace(LIFT_SACX, name="stack-sacx", env_id="sb3_goalgan/Stack-v0", steps=300_000, eval_every=30_000)
 CLEANUP_SACX = replace(
     LIFT_SACX,
     name="cleanup-sacx",
     env_id="sb3_goalgan/CleanUp-v0",
     steps=1_000_000,
     eval_every=100_000,
-    learner={"external_tasks": ["main", "one_inside"], "switch_every": 20, "gamma": 0.96},
+    learner={**_SACX, "external_tasks": ["main", "one_inside"], "switch_every": 20, "gamma": 0.96},
 )
 FETCH_PICK_SACX = replace(
     LIFT_SACX,
@@ -243,7 +252,7 @@ FETCH_PICK_SACX = replace(
     steps=250_000,
     n_envs=8,
     eval_every=50_000,
-    learner={"auxiliary_rewards": "sb3_goalgan.experiments.fetch_auxiliaries:LADDER"},
+    learner={**_SACX, "auxiliary_rewards": "sb3_goalgan.experiments.fetch_auxiliaries:LADDER"},
 )
 
 RECIPES = {

@@ -14,8 +14,10 @@ from sb3_goalgan.wrappers.goal_wrapper import goal_dims
 class GoalFeatures(BaseFeaturesExtractor):
     """For ``features_extractor_class=`` of any ``MultiInputPolicy``.
 
-    The features are the observation, both goals on one fixed scale, and the direction from the achieved goal to the
-    desired one. Without bounds, a curriculum callback supplies them when training first starts; with neither, goals
+    The features are the observation, both goals on one fixed scale, the direction from the achieved goal to the
+    desired one, and their clipped difference on each axis.
+
+    Without bounds, a curriculum callback supplies them when training first starts; with neither, goals
     keep their own units. The scale is saved with the weights.
 
     :param observation_space: A goal env's space
@@ -43,7 +45,7 @@ class GoalFeatures(BaseFeaturesExtractor):
         self._state_keys = [key for key in observation_space.spaces if key not in GOAL_KEYS[1:]]
         n_state = sum(gym.spaces.flatdim(observation_space[key]) for key in self._state_keys)
         n_frequencies = check_count("n_frequencies", n_frequencies, least=0)
-        super().__init__(observation_space, n_state + n_dims * (3 + 4 * n_frequencies))
+        super().__init__(observation_space, n_state + n_dims * (4 + 4 * n_frequencies))
         self.register_buffer("centre", th.zeros(n_dims))
         self.register_buffer("half_width", th.full((n_dims,), 2.0))
         self.register_buffer("tolerance", th.ones(n_dims))
@@ -69,6 +71,8 @@ class GoalFeatures(BaseFeaturesExtractor):
         goals = th.cat([self.scale(achieved), self.scale(desired)], dim=1)
         parts = [observations[key].flatten(1) for key in self._state_keys]
         parts += [goals, offset / offset.norm(dim=1, keepdim=True).clamp(min=1)]
+        # The direction alone would hide a small error on one axis behind a large one on another.
+        parts += [(2 * offset).clamp(-3, 3)]
         if len(self.frequencies):
             phases = (goals[:, :, None] * self.frequencies).flatten(1)
             parts += [phases.sin(), phases.cos()]

@@ -63,7 +63,10 @@ class StableCritic(nn.Module):
         """Return the actor's objective."""
         with th.no_grad():
             features = self._extract(obs, self.features_extractor)
-        objective = self.q_networks[0](th.cat([features, actions], dim=1))
+        # The actor's update has no use for the gradients of the critic's weights.
+        network = self.q_networks[0].requires_grad_(False)
+        objective = network(th.cat([features, actions], dim=1))
+        network.requires_grad_(True)
         if self.is_bounded:
             # The logarithm counts steps to the goal, so that far goals pull as hard as near ones.
             objective = nn.functional.logsigmoid(objective + _INITIAL_LOGIT)

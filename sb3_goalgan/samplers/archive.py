@@ -43,10 +43,13 @@ class Archive:
         """Return the index of the stored point that is nearest to each of ``points``."""
         return kd_tree(self._points).query(points / self.tolerance)[1]
 
-    def local_counts(self, n_neighbours: int) -> np.ndarray:
-        """Return, for each point, the mean count of the ``n_neighbours`` nearest, itself included."""
-        _, nearest = kd_tree(self._points).query(self._points, np.arange(min(n_neighbours, len(self))) + 1)
-        return self.counts[nearest].mean(1)
+    def densities(self, n_neighbours: int) -> np.ndarray:
+        """Return, for each point, the counts of the ``n_neighbours`` nearest over the square of how far they reach.
+
+        The square serves in any dimension: a higher power would let a few outliers outweigh everything else.
+        """
+        distances, nearest = kd_tree(self._points).query(self._points, np.arange(min(n_neighbours, len(self))) + 1)
+        return self.counts[nearest].sum(1) / np.maximum(distances[:, -1], self.spacing) ** 2
 
     def sample(self, n: int, rng: np.random.Generator, weights: np.ndarray | None = None) -> np.ndarray:
         return self.points[rng.choice(len(self), n, p=None if weights is None else weights / weights.sum())]

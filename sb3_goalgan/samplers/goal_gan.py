@@ -9,6 +9,7 @@ from sb3_goalgan.goals import Episodes, GoalSpace
 from sb3_goalgan.samplers.archive import Archive
 from sb3_goalgan.samplers.base import GoalSampler
 from sb3_goalgan.samplers.difficulty import Difficulty
+from sb3_goalgan.samplers.frontier import Frontier, with_noise
 from sb3_goalgan.samplers.lsgan import LSGAN
 from sb3_goalgan.samplers.neighbours import kd_tree
 
@@ -16,24 +17,15 @@ from sb3_goalgan.samplers.neighbours import kd_tree
 MIN_UNIT = 0.25
 #: In the GAN's units.
 FAR_OFF = 5.0
-#: In tolerances: the spacing of remembered states, and the noise on new goals.
-VISIT_SPACING = GOAL_NOISE = 0.5
-VISITS_PER_ROUND = 2048
 N_TARGETS = 256
+#: Generated goals for each one that is used.
+CANDIDATES = 5
 #: Fewer intermediate goals than this are too few to fit a GAN to.
 MIN_POSITIVES = 8
 #: A generator whose spread is below this share of its targets' has collapsed.
 MIN_SPREAD = 0.1
 #: A new GAN trains this many times as long.
 COLD_START_FACTOR = 3
-#: In tolerances: how far a new goal may lie from the nearest visited state, on known ground and at the frontier.
-KNOWN_REACH, FRONTIER_REACH = 0.4, 1.3
-#: Visits are averaged over this many remembered states: a spot against a wall is seldom visited, but is no frontier.
-RARITY_NEIGHBOURS = 8
-#: The stride grows, up to its limit, while the mean success rate is above the target.
-TARGET_SUCCESS, MAX_STRIDE = 0.75, 10.0
-#: This share of the remembered states, the rarest, are fully at the frontier.
-FRONTIER_QUANTILE = 0.1
 #: As a share of the positives' spread.
 CROWD_RADIUS = 0.7
 
@@ -51,6 +43,8 @@ class GoalGANSampler(GoalSampler):
     :param start_radius: In tolerances
     :param frontier: Share of the GAN's positive examples that are rarely visited states. Above 0 it also keeps new
         goals within reach of a visited state, and archives only goals that were reached. 0 is the paper's method.
+    :param max_stride: While most goals are reached, those at the frontier stride up to this many times further out.
+        0.5 suits an agent that explores on after its goal. Too large a value scatters goals over the whole box.
     :param gan_steps: Updates of each network in a round
     :param gan_width: Units in each hidden layer
     :param gan_learning_rate: The discriminator's; the generator's is 0.15 of it
@@ -68,6 +62,7 @@ class GoalGANSampler(GoalSampler):
         start: str = "hybrid",
         start_radius: float = 2.0,
         frontier: float = 0.35,
+        max_stride: float = 2.0,
         gan_steps: int = 60,
         gan_width: int = 64,
         gan_learning_rate: float = 4e-3,
@@ -80,6 +75,7 @@ class GoalGANSampler(GoalSampler):
         self.start = check_choice("start", start, ("visited", "radius", "hybrid"))
         self.start_radius = check_number("start_radius", start_radius, positive=True)
         self.frontier = check_number("frontier", frontier, most=1)
+        self.max_stride = check_number("max_stride", max_stride, positive=True)
         self.gan_steps = check_count("gan_steps", gan_steps)
         self.gan_width = check_count("gan_width", gan_width)
         self.gan_learning_rate = check_number("gan_learning_rate", gan_learning_rate, positive=True)
@@ -88,13 +84,10 @@ class GoalGANSampler(GoalSampler):
     def setup(self, space: GoalSpace, starts: np.ndarray, rng: np.random.Generator) -> None:
         super().setup(space, starts, rng)
         self.archive = Archive(space.tolerance, self.archive_spacing)
-        self.visited = Archive(space.tolerance, VISIT_SPACING)
+        self.explored = Frontier(space.tolerance, self.max_stride, rng)
         self.gan = self._new_gan()
         self.n_restarts = 0
-        #: Scales the noise on new goals, and their distance from visited states.
-        self.stride = 1.0
         self._starts = starts
-        self._rarity = np.empty(0)
         #: What the GAN was last fitted to; empty until it first is.
         self._targets = np.empty((0, space.n_dims))
 
@@ -102,20 +95,23 @@ class GoalGANSampler(GoalSampler):
         if not len(self._targets):
             n_goals = self.n_new_goals + self.n_old_goals
             return self.space.sample(n_goals, self.rng) if self.start == "visited" else self._near_start(n_goals)
-        goals = self._generate(self.n_new_goals)
+        n_candidates = self.n_new_goals * (CANDIDATES if self.frontier else 1)
+        goals = self._generate(n_candidates)
         if not np.isfinite(goals).all():
-            goals = self.rng.choice(self._targets, self.n_new_goals)
-        goals = self._near_visited(goals) if self.frontier else self._with_noise(goals, 1.0)
+            goals = self.rng.choice(self._targets, n_candidates)
+        if self.frontier:
+            goals = self.explored.within_reach(self._favour_rare(goals), self.space)
+        else:
+            goals = with_noise(goals, self.space, self.rng)
         old_goals = self.archive.sample(self.n_old_goals, self.rng) if len(self.archive) else goals[:0]
         return self.space.fold(np.vstack([goals, old_goals]))
 
     def update(self, episodes: Episodes, success_rates: np.ndarray) -> dict[str, float]:
-        visited = episodes.sample_visited(VISITS_PER_ROUND, self.rng)
-        self.visited.add(visited)
-        self._rarity = 1 / self.visited.local_counts(RARITY_NEIGHBOURS)
+        visited = self.explored.add(episodes)
         labelled = ~np.isnan(success_rates)
         if len(self._targets):
-            self._adapt_stride(success_rates[labelled])
+            if self.frontier and labelled.any():
+                self.explored.adapt_stride(success_rates[labelled].mean())
             intermediate = self.is_positive(success_rates)
             metrics = self._fit(self._positives(episodes.goals[intermediate]), episodes.goals[labelled & ~intermediate])
             self.archive.add(episodes.goals[labelled & episodes.successes if self.frontier else labelled])
@@ -125,7 +121,7 @@ class GoalGANSampler(GoalSampler):
         return {
             **metrics,
             "gan/restarts": self.n_restarts,
-            "gan/stride": self.stride,
+            "gan/stride": self.explored.stride,
             "curriculum/archive_size": len(self.archive),
         }
 
@@ -134,33 +130,30 @@ class GoalGANSampler(GoalSampler):
         return self.difficulty.is_intermediate(success_rates)
 
     def state_dict(self) -> dict[str, Any]:
-        parts = {name: getattr(self, name).state_dict() for name in ("gan", "archive", "visited")}
+        parts = {name: getattr(self, name).state_dict() for name in ("gan", "archive", "explored")}
         return {
             **parts,
             "targets": self._targets,
-            "rarity": self._rarity,
             "gan_width": self.gan_width,
             "gan_optimizer": self.gan_optimizer,
             "n_restarts": self.n_restarts,
-            "stride": self.stride,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         # The saved networks keep their shape, whatever options this sampler was given.
         self.gan_width, self.gan_optimizer = state["gan_width"], state["gan_optimizer"]
         self.gan = self._new_gan()
-        for name in ("gan", "archive", "visited"):
+        for name in ("gan", "archive", "explored"):
             getattr(self, name).load_state_dict(state[name])
-        self._targets, self._rarity = state["targets"], state["rarity"]
-        self.n_restarts, self.stride = state["n_restarts"], state["stride"]
+        self._targets, self.n_restarts = state["targets"], state["n_restarts"]
 
     def _positives(self, intermediate: np.ndarray) -> np.ndarray:
         """Mix in rarely visited states. They also stand in when all goals are too easy or too hard."""
         n_rare = round(N_TARGETS * max(self.frontier, 1 - len(intermediate) / MIN_POSITIVES))
-        goals = self.visited.sample(n_rare, self.rng, self._rarity)
+        goals = self.explored.sample_rare(n_rare)
         if n_rare < N_TARGETS:
             # The face of every wall looks intermediate for ever, so well-trodden ground counts for less.
-            weights = self._rarity[self.visited.nearest(intermediate)] ** bool(self.frontier)
+            weights = self.explored.rarity_at(intermediate) ** bool(self.frontier)
             goals = np.vstack([goals, self.rng.choice(intermediate, N_TARGETS - n_rare, p=weights / weights.sum())])
         return self._evened_out(goals) if self.frontier else goals
 
@@ -196,24 +189,10 @@ class GoalGANSampler(GoalSampler):
             return True
         return bool(np.linalg.norm(points.std(0)) < MIN_SPREAD * np.linalg.norm(positives.std(0)))
 
-    def _near_visited(self, goals: np.ndarray) -> np.ndarray:
-        """Keep goals within reach of a visited state. Only at rarely visited ones may they stride further out."""
-        frontier_rarity = np.quantile(self._rarity, 1 - FRONTIER_QUANTILE)
-        novelty = np.minimum(self._rarity[self.visited.nearest(goals)] / frontier_rarity, 1)[:, None]
-        goals = self.space.fold(self._with_noise(goals, 1 + (self.stride - 1) * novelty))
-        anchors = self.visited.points[self.visited.nearest(goals)]
-        reach = KNOWN_REACH + (FRONTIER_REACH * self.stride - KNOWN_REACH) * novelty
-        return anchors + (goals - anchors) / np.maximum(self.space.distance(goals, anchors)[:, None] / reach, 1)
-
-    def _with_noise(self, goals: np.ndarray, strides: np.ndarray | float) -> np.ndarray:
-        spread = strides * GOAL_NOISE * np.sqrt(2 / max(2, self.space.n_dims)) * self.space.tolerance
-        return goals + spread * self.rng.normal(size=goals.shape)
-
-    def _adapt_stride(self, rates: np.ndarray) -> None:
-        """Step further out while most goals are reached: an agent that stops at its goal finds no new states alone."""
-        if self.frontier and len(rates):
-            change = np.exp(2 * (rates.mean() - TARGET_SUCCESS))
-            self.stride = float(np.clip(self.stride * change, 1, MAX_STRIDE))
+    def _favour_rare(self, candidates: np.ndarray) -> np.ndarray:
+        """Choose the round's new goals. The GAN blurs its targets across thin walls, onto well-trodden ground."""
+        weights = self.explored.rarity_at(candidates) ** self.frontier
+        return self.rng.choice(candidates, self.n_new_goals, replace=False, p=weights / weights.sum())
 
     def _generate(self, n: int) -> np.ndarray:
         centre, spread = self._frame()

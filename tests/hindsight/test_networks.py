@@ -18,8 +18,8 @@ def test_worked_features():
     features = GoalFeatures(Walker().observation_space, low=[0, 100], high=[8, 108], tolerance=1)
     far = features(tensors(observation=[7, 9], achieved_goal=[0, 100], desired_goal=[6, 108]))
     near = features(tensors(observation=[7, 9], achieved_goal=[0, 100], desired_goal=[0.5, 100]))
-    np.testing.assert_allclose(far, [[7, 9, -2, -2, 1, 2, 0.6, 0.8]])
-    np.testing.assert_allclose(near[0, -2:], [0.5, 0])
+    np.testing.assert_allclose(far, [[7, 9, -2, -2, 1, 2, 0.6, 0.8, 3, 3]])
+    np.testing.assert_allclose(near[0, -4:], [0.5, 0, 1, 0])
 
 
 def test_the_callback_supplies_the_scale_and_it_is_saved(tmp_path):

@@ -56,8 +56,8 @@ def test_the_archive_keeps_its_spacing_its_size_and_every_count(seed, n_dims):
 
 def test_a_seldom_visited_spot_beside_busy_ones_does_not_count_as_rare():
     archive = Archive(np.ones(1), 0.5)
-    archive.add(np.array([[0.0]] * 9 + [[1.0], [5.0], [6.0]]))
-    assert archive.local_counts(2).tolist() == [5, 5, 1, 1]
+    archive.add(np.array([[0.0]] * 9 + [[1.0], [5.0], [6.0], [9.0]]))
+    assert archive.densities(2).tolist() == [10, 10, 2, 2, 2 / 9]
 
 
 def test_many_zeros_do_not_crash_when_denormals_are_flushed():
