@@ -1,6 +1,6 @@
 """Train the variants of a recipe that the manual compares.
 
-python examples/benchmarks/variants.py spiral-ablation --seeds 0 1000 2000
+python examples/benchmarks/variants.py spiral-ablation --seeds 3000 4000 5000
 """
 
 from pathlib import Path
@@ -95,7 +95,7 @@ STUDIES = {
 }
 
 
-def main(study: str, /, seeds: tuple[int, ...] = (0, 1000, 2000), out: Path = Path("runs"), workers: int = 2) -> None:
+def main(study: str, /, seeds: tuple[int, ...] = (3000, 4000, 5000), out: Path = Path("runs"), workers: int = 2) -> None:
     for folder, failure in sweep(STUDIES[study](), seeds, out / study, workers):
         print(folder, failure or "finished", flush=True)
 

@@ -53,7 +53,7 @@ ANT_UMAZE_PPO = Recipe(
     name="ant-umaze-ppo",
     env_id="sb3_goalgan/AntUMaze-v0",
     algorithm="ppo",
-    steps=6_000_000,
+    steps=9_500_000,
     n_envs=128,
     eval_every=500_000,
     learner={
@@ -75,6 +75,7 @@ ANT_UMAZE_TRPO = replace(
     ANT_UMAZE_PPO,
     name="ant-umaze-trpo",
     algorithm="trpo",
+    steps=6_000_000,
     eval_every=1_000_000,
     learner={
         "n_steps": 256,
