@@ -95,7 +95,9 @@ STUDIES = {
 }
 
 
-def main(study: str, /, seeds: tuple[int, ...] = (3000, 4000, 5000), out: Path = Path("runs"), workers: int = 2) -> None:
+def main(
+    study: str, /, seeds: tuple[int, ...] = (3000, 4000, 5000), out: Path = Path("runs"), workers: int = 2
+) -> None:
     for folder, failure in sweep(STUDIES[study](), seeds, out / study, workers):
         print(folder, failure or "finished", flush=True)
 

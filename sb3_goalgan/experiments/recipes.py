@@ -75,16 +75,16 @@ ANT_UMAZE_TRPO = replace(
     ANT_UMAZE_PPO,
     name="ant-umaze-trpo",
     algorithm="trpo",
-    steps=6_000_000,
-    eval_every=1_000_000,
+    steps=12_000_000,
     learner={
         "n_steps": 256,
-        "batch_size": 512,
+        "batch_size": 1024,
         "gamma": 0.995,
         "target_kl": 0.03,
         "cg_max_steps": 10,
         "n_critic_updates": 4,
-        "policy_kwargs": _on_policy_networks(_ANT_FEATURES, 64, log_std_init=-0.7),
+        # With ReLU some seeds settle on a gait that keeps falling.
+        "policy_kwargs": _on_policy_networks(_ANT_FEATURES, 64, log_std_init=-0.8, activation_fn="torch.nn:Tanh"),
     },
 )
 

@@ -51,7 +51,7 @@ class Frontier:
         weights = np.concatenate(
             [1 / (cdist(path, path) < LINGER_RADIUS).sum(1) for path in paths / self.visited.tolerance]
         )
-        states = self._rng.choice(np.vstack(paths), VISITS_PER_ROUND, p=weights / weights.sum())
+        states = self._rng.choice(paths.reshape(len(weights), -1), VISITS_PER_ROUND, p=weights / weights.sum())
         self.visited.add(states)
         self._rarity = 1 / self.visited.densities(RARITY_NEIGHBOURS)
         return states
