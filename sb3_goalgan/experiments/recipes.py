@@ -92,9 +92,9 @@ POINT_SPIRAL_DDPG = Recipe(
     name="point-spiral-ddpg",
     env_id="sb3_goalgan/PointSpiral-v0",
     algorithm="ddpg",
-    steps=140_000,
+    steps=200_000,
     n_envs=32,
-    eval_every=10_000,
+    eval_every=20_000,
     learner={
         "policy": _STABLE_POLICY,
         "policy_kwargs": _networks(
@@ -110,7 +110,7 @@ POINT_SPIRAL_DDPG = Recipe(
         "gradient_steps": 8,
         "action_noise": {"sigma": 0.3},
     },
-    sampler_options={"frontier": 0.75, "max_stride": 0.5, "start": "visited", "n_old_goals": 30},
+    sampler_options={"frontier": 0.75, "max_stride": 0.5, "n_old_goals": 30},
     curriculum={**_NO_TASK_GOALS, "round_episodes": 32, "round_steps": 4000, "explore_after_goal": True},
 )
 
