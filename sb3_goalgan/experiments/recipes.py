@@ -230,14 +230,14 @@ LIFT_SACX = Recipe(
     name="lift-sacx",
     env_id="sb3_goalgan/Lift-v0",
     algorithm="sacx",
-    steps=60_000,
+    steps=140_000,
     n_envs=16,
     eval_every=10_000,
     learner=_SACX,
     sampler=None,
     test="success",
 )
-STACK_SACX = replace(LIFT_SACX, name="stack-sacx", env_id="sb3_goalgan/Stack-v0", steps=200_000, eval_every=20_000)
+STACK_SACX = replace(LIFT_SACX, name="stack-sacx", env_id="sb3_goalgan/Stack-v0", steps=300_000, eval_every=30_000)
 CLEANUP_SACX = replace(
     LIFT_SACX,
     name="cleanup-sacx",
