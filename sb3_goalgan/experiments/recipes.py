@@ -83,7 +83,7 @@ ANT_UMAZE_TRPO = replace(
         "target_kl": 0.03,
         "cg_max_steps": 10,
         "n_critic_updates": 4,
-        # With ReLU some seeds settle on a gait that keeps falling.
+        # With ReLU a run can settle on a gait that keeps falling.
         "policy_kwargs": _on_policy_networks(_ANT_FEATURES, 64, log_std_init=-0.8, activation_fn="torch.nn:Tanh"),
     },
 )
