@@ -56,7 +56,7 @@ def test_a_goal_gan_checkpoint_continues(saved):
     visits = model.goal_curriculum["sampler"]["explored"]["visited"]["counts"].sum()
     callback = GoalGANCallback(round_episodes=4, round_steps=0)
     model.learn(60, callback, reset_num_timesteps=False)
-    assert callback.state.counters["rounds"] > 5
+    assert callback.state.counters["rounds"] == 6
     assert callback.sampler.explored.visited.counts.sum() > visits
 
 

@@ -17,8 +17,8 @@ class GoalFeatures(BaseFeaturesExtractor):
     The features are the observation, both goals on one fixed scale, the direction from the achieved goal to the
     desired one, and their clipped difference on each axis.
 
-    Without bounds, a curriculum callback supplies them when training first starts; with neither, goals
-    keep their own units. The scale is saved with the weights.
+    Without bounds, a curriculum callback supplies them when training first starts; with neither, goals keep
+    their own units. The scale is saved with the weights.
 
     :param observation_space: A goal env's space
     :param low: Lower goal bounds
