@@ -89,18 +89,13 @@ def both_inside(obs: np.ndarray) -> np.ndarray:
     return in_box(obs, 0) & in_box(obs, 1)
 
 
-def _after(obs: np.ndarray, before: Condition, then: Condition) -> np.ndarray:
-    return before(obs) & then(obs)
-
-
-def _fetch_steps(name: str, block: int, once: Condition) -> dict[str, Condition]:
-    steps: dict[str, Condition] = {
-        "reach": partial(reached, block=block),
-        "grasp": partial(grasped, block=block),
-        "raise": partial(held_above, height=0.07, block=block),
-        "carry": partial(over_box, block=block),
+def _fetch_steps(name: str, block: int) -> dict[str, Condition]:
+    return {
+        f"reach_{name}": partial(reached, block=block),
+        f"grasp_{name}": partial(grasped, block=block),
+        f"raise_{name}": partial(held_above, height=0.07, block=block),
+        f"carry_{name}": partial(over_box, block=block),
     }
-    return {f"{step}_{name}": partial(_after, before=once, then=condition) for step, condition in steps.items()}
 
 
 LIFT_LADDER: dict[str, Condition] = {"reach": reached, "grasp": grasped, "raise": partial(held_above, height=0.065)}
@@ -109,7 +104,7 @@ CLEAN_UP_LADDER: dict[str, Condition] = {
     "handle": at_handle,
     "ajar": partial(lid_open, angle=0.4),
     "open": lid_open,
-    **_fetch_steps("red", 0, once=lid_open),
+    **_fetch_steps("red", 0),
     "one_inside": one_inside,
-    **_fetch_steps("blue", 1, once=partial(in_box, block=0)),
+    **_fetch_steps("blue", 1),
 }

@@ -99,8 +99,11 @@ class SACXBuffer(ReplayBuffer):
         paid: np.ndarray,
         dones: np.ndarray,
         terminated: np.ndarray,
-    ) -> None:
-        """Store one step of every env. ``paid`` marks the high ones among ``rewards``, shape (n_envs, n_tasks)."""
+    ) -> np.ndarray:
+        """Store one step of every env, and return which of ``rewards``, shape (n_envs, n_tasks), are discoveries.
+
+        ``paid`` marks the high ones.
+        """
         store = self._store
         step = {
             "_unsquashed": unsquashed,
@@ -109,11 +112,13 @@ class SACXBuffer(ReplayBuffer):
             "_terminated": terminated,
         }
         rows, first_rows = store.add(self._parts(obs), self._parts(next_obs), step, dones)
-        for env, task in np.argwhere(paid & (self._discovered_in != first_rows[:, None])):
+        discovered = paid & (self._discovered_in != first_rows[:, None])
+        for env, task in np.argwhere(discovered):
             self._discovered_in[env, task] = first_rows[env]
             self._discoveries[task, self._n_discoveries[task] % MAX_DISCOVERIES] = env, rows[env], first_rows[env]
             self._n_discoveries[task] += 1
         self.pos, self.full = store.n_steps % self.buffer_size, store.n_steps >= self.buffer_size
+        return discovered
 
     def reward_extremes(self) -> np.ndarray:
         """Return the lowest and the highest stored reward of each task, shape (2, n_tasks)."""

@@ -8,7 +8,6 @@ import torch as th
 from torch import nn
 
 LOG_STD_RANGE = (-3.0, 0.3)
-_CLIP = 5.0
 
 
 class MultiHead(nn.Module):
@@ -29,30 +28,6 @@ class MultiHead(nn.Module):
         """Map (n, n_inputs) for all heads, or (n_heads, n, n_inputs) for each its own, to (n_heads, n, n_outputs)."""
         hidden = self.torso(inputs)
         return th.baddbmm(self.bias, hidden.expand(len(self.weight), -1, -1), self.weight)
-
-
-class Standardiser(nn.Module):
-    """Shifts and scales each input by its running mean and deviation."""
-
-    count: th.Tensor
-    mean: th.Tensor
-    variance: th.Tensor
-
-    def __init__(self, n_inputs: int) -> None:
-        super().__init__()
-        self.register_buffer("count", th.zeros(()))
-        self.register_buffer("mean", th.zeros(n_inputs))
-        self.register_buffer("variance", th.ones(n_inputs))
-
-    def update(self, inputs: th.Tensor) -> None:
-        self.count += len(inputs)
-        share, shift = len(inputs) / self.count, inputs.mean(0) - self.mean
-        self.variance.lerp_(inputs.var(0, correction=0) + (1 - share) * shift.square(), share)
-        self.mean += share * shift
-
-    def forward(self, inputs: th.Tensor) -> th.Tensor:
-        # The floor keeps rounding error in a constant input from being magnified.
-        return ((inputs - self.mean) / (self.variance.sqrt() + 1e-4 * self.mean.abs() + 1e-8)).clamp(-_CLIP, _CLIP)
 
 
 class Gaussians:

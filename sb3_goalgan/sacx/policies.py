@@ -11,11 +11,20 @@ from stable_baselines3.common.torch_layers import get_actor_critic_arch
 from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from torch import nn
 
-from sb3_goalgan.sacx.networks import Gaussians, MultiHead, Standardiser
+from sb3_goalgan.sacx.networks import Gaussians, MultiHead
+from sb3_goalgan.sacx.standardiser import Standardiser
+
+#: Values start at sigmoid(-4) = 0.02 of the greatest possible: most rewards begin out of reach.
+INITIAL_LOGIT = -4.0
+#: The action is a few of the critic's many inputs, but its effect is all that the actor learns from.
+ACTION_GAIN = 2.0
+_GOALS = ("achieved_goal", "desired_goal")
 
 
 class SACXPolicy(BasePolicy):
     """``"MlpPolicy"`` and ``"MultiInputPolicy"`` of SAC-X. Observations are flattened and standardised.
+
+    With a goal env, the difference of the two goals is an input too.
 
     :param observation_space: Box or Dict
     :param action_space: A bounded Box
@@ -47,10 +56,16 @@ class SACXPolicy(BasePolicy):
             optimizer_kwargs=optimizer_kwargs,
             squash_output=True,
         )
-        self.n_tasks, self.net_arch, self.activation_fn = n_tasks, net_arch or [256, 256], activation_fn
+        self.n_tasks, self.net_arch, self.activation_fn = n_tasks, net_arch or [128, 128], activation_fn
         actor_widths, critic_widths = get_actor_critic_arch(self.net_arch)
         n_inputs, n_actions = gym.spaces.flatdim(observation_space), gym.spaces.flatdim(action_space)
-        self.standardiser = Standardiser(n_inputs)
+        parts = getattr(observation_space, "spaces", {})
+        self._has_goals = (
+            all(isinstance(parts.get(key), gym.spaces.Box) for key in _GOALS)
+            and parts[_GOALS[0]].shape == parts[_GOALS[1]].shape
+        )
+        n_inputs += gym.spaces.flatdim(parts[_GOALS[0]]) if self._has_goals else 0
+        self.standardiser = Standardiser(n_inputs, n_tasks)
         self.actor = MultiHead(n_inputs, actor_widths, activation_fn, n_tasks, 2 * n_actions)
         self.critic = MultiHead(n_inputs + n_actions, critic_widths, activation_fn, n_tasks, 1)
         self.critic_target = copy.deepcopy(self.critic).requires_grad_(False)
@@ -64,7 +79,11 @@ class SACXPolicy(BasePolicy):
     def flatten(self, obs: PyTorchObs) -> th.Tensor:
         parts = preprocess_obs(obs, self.observation_space)
         if isinstance(parts, dict):
-            return th.cat([parts[key].reshape(len(parts[key]), -1) for key in sorted(parts)], dim=1)
+            columns = [parts[key] for key in sorted(parts)]
+            if self._has_goals:
+                # The standardiser can only magnify what is an input of its own.
+                columns.append(parts[_GOALS[1]] - parts[_GOALS[0]])
+            return th.cat([column.reshape(len(column), -1) for column in columns], dim=1)
         return parts.reshape(len(parts), -1)
 
     def states(self, obs: PyTorchObs) -> th.Tensor:
@@ -74,10 +93,13 @@ class SACXPolicy(BasePolicy):
     def distributions(self, states: th.Tensor) -> Gaussians:
         return Gaussians(self.actor(states))
 
-    def q_values(self, states: th.Tensor, unsquashed: th.Tensor, target: bool = False) -> th.Tensor:
-        """Return shape (n_tasks, n), for actions of shape (n, n_actions) or (n_tasks, n, n_actions)."""
-        inputs = th.cat([states.expand(*unsquashed.shape[:-1], -1), unsquashed.tanh()], dim=-1)
-        return (self.critic_target if target else self.critic)(inputs)[..., 0]
+    def value_logits(self, states: th.Tensor, unsquashed: th.Tensor, target: bool = False) -> th.Tensor:
+        """Return the logit of each value as a share of the greatest possible, shape (n_tasks, n).
+
+        The actions have shape (n, n_actions) or (n_tasks, n, n_actions).
+        """
+        inputs = th.cat([states.expand(*unsquashed.shape[:-1], -1), ACTION_GAIN * unsquashed.tanh()], dim=-1)
+        return (self.critic_target if target else self.critic)(inputs)[..., 0] + INITIAL_LOGIT
 
     def forward(self, obs: PyTorchObs, deterministic: bool = False) -> th.Tensor:
         return self._predict(obs, deterministic)

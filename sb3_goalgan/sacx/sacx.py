@@ -22,8 +22,9 @@ from sb3_goalgan.arguments import check_choice, check_count, check_number
 from sb3_goalgan.pictures import PictureLog
 from sb3_goalgan.sacx import checks, logs, losses
 from sb3_goalgan.sacx.buffers import FORMAT_VERSION, SACXBuffer
-from sb3_goalgan.sacx.networks import log_tanh_slope
+from sb3_goalgan.sacx.networks import Gaussians, log_tanh_slope
 from sb3_goalgan.sacx.policies import SACXPolicy
+from sb3_goalgan.sacx.pushes import Pushes
 from sb3_goalgan.sacx.scales import RewardScales
 from sb3_goalgan.sacx.schedule import FinishedSchedule, Schedules
 from sb3_goalgan.sacx.schedulers import Scheduler, make_scheduler
@@ -34,7 +35,7 @@ from sb3_goalgan.vec_envs import attribute_of, horizon_of
 SelfSACX = TypeVar("SelfSACX", bound="SACX")
 SLOTS_PER_EPISODE = 3
 #: The actor trains on every this-many-th state of a batch.
-ACTOR_STRIDE = 4
+ACTOR_STRIDE = 2
 #: For envs that declare no horizon.
 DEFAULT_SWITCH_EVERY = 50
 
@@ -53,7 +54,9 @@ class SACX(OffPolicyAlgorithm):
     :param n_steps: Length of the Retrace windows; 1 gives one-step targets
     :param retrace_lambda: Factor on every trace coefficient
     :param favoured_share: Share of each batch that leads up to a reward, each task's equally; 0 gives plain replay
-    :param ent_coef: Weight of the entropy in the actor's objective, for rewards scaled to [0, 1]
+    :param push_share: Share of training steps in which one axis of the action is held at a random value, for a few
+        steps at a time
+    :param ent_coef: Weight of the entropy in the actor's objective, against the logarithm of the value
     :param batch_size: Steps in each update, in windows of ``n_steps``
     :param gradient_steps: Updates after each ``train_freq`` steps of the vectorised env; by default one for each
         8 steps collected
@@ -80,7 +83,8 @@ class SACX(OffPolicyAlgorithm):
         n_steps: int = 2,
         retrace_lambda: float = 1.0,
         favoured_share: float = 0.5,
-        ent_coef: float = 0.01,
+        push_share: float = 0.25,
+        ent_coef: float = 0.002,
         learning_rate: float | Schedule = 1e-3,
         buffer_size: int = 1_000_000,
         learning_starts: int = 2000,
@@ -125,6 +129,7 @@ class SACX(OffPolicyAlgorithm):
         self.window_length = check_count("n_steps", n_steps)
         self.retrace_lambda = check_number("retrace_lambda", retrace_lambda, most=1)
         self.favoured_share = check_number("favoured_share", favoured_share, most=1)
+        self.push_share = check_number("push_share", push_share, most=1)
         self.ent_coef = check_number("ent_coef", ent_coef)
         self.schedules: Schedules | None = None
         self._step_in_flight: tuple[np.ndarray, np.ndarray] | None = None
@@ -203,6 +208,7 @@ class SACX(OffPolicyAlgorithm):
             self.replay_buffer.end_trajectories()
             rng = make_rng(self.seed, f"schedules after {self._n_updates} updates")
             self.schedules = Schedules(self.scheduler, self._external, self.n_envs, self.switch_every, self.gamma, rng)
+            self._pushes = Pushes(self.push_share, self.n_envs, self.replay_buffer.action_dim, rng)
         return super()._setup_learn(total_timesteps, callback, reset_num_timesteps, tb_log_name, progress_bar)
 
     @th.no_grad()
@@ -215,12 +221,11 @@ class SACX(OffPolicyAlgorithm):
             unsquashed = th.empty(n_envs, self.replay_buffer.action_dim).uniform_(-0.9999, 0.9999).atanh()
             log_densities = log_tanh_slope(unsquashed) - unsquashed.shape[1] * math.log(2)
         else:
-            distributions = self.policy.distributions(self.policy.states(obs_as_tensor(self._last_obs, self.device)))
-            samples = distributions.sample()
-            unsquashed, log_densities = (
-                samples[tasks, envs].cpu(),
-                distributions.log_density(samples)[tasks, envs].cpu(),
-            )
+            outputs = self.policy.actor(self.policy.states(obs_as_tensor(self._last_obs, self.device)))
+            behaviour = Gaussians(outputs[tasks, envs].cpu())
+            behaviour.mean = self._pushes.apply(behaviour.mean)
+            unsquashed = behaviour.sample()
+            log_densities = behaviour.log_density(unsquashed)
         self._step_in_flight = unsquashed.numpy(), log_densities.numpy()
         scaled = unsquashed.tanh().numpy().reshape(n_envs, *(self.action_space.shape or ()))
         return self.policy.unscale_action(scaled), scaled
@@ -259,10 +264,14 @@ class SACX(OffPolicyAlgorithm):
         terminated: np.ndarray,
     ) -> None:
         """Take in one raw step of every env, whether it was collected here or by a remote actor."""
-        seen = obs if self._vec_normalize_env is None else self._vec_normalize_env.normalize_obs(obs)
-        self.policy.standardiser.update(self.policy.flatten(obs_as_tensor(seen, self.device)))
         paid = self.reward_scales.update(rewards)
-        self.replay_buffer.add_step(obs, next_obs, unsquashed, log_densities, rewards, paid, dones, terminated)
+        self.scheduler.paid |= paid.any(0)
+        discovered = self.replay_buffer.add_step(
+            obs, next_obs, unsquashed, log_densities, rewards, paid, dones, terminated
+        )
+        seen = next_obs if self._vec_normalize_env is None else self._vec_normalize_env.normalize_obs(next_obs)
+        inputs = self.policy.flatten(obs_as_tensor(seen, self.device))
+        self.policy.standardiser.update(inputs, th.as_tensor(discovered, device=self.device))
 
     def learn_schedule(self, finished: FinishedSchedule) -> None:
         """Let the scheduler learn from one episode, for every external task."""
@@ -322,7 +331,7 @@ class SACX(OffPolicyAlgorithm):
         self.reward_scales.update(loaded.reward_extremes())
 
     def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "schedules", "_pictures"]
+        return [*super()._excluded_save_params(), "schedules", "_pushes", "_pictures"]
 
     def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
         return ["policy", "policy.actor_optimizer", "policy.critic_optimizer"], []

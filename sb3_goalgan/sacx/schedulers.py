@@ -10,6 +10,8 @@ from sb3_goalgan.arguments import check_choice, check_count, check_number
 
 Prefix = tuple[int, ...]
 SCHEDULERS = ("learned", "uniform", "main", "weighted")
+#: Standard errors added to the temperature. Without them, values that differ by luck alone would be acted on in full.
+DOUBT = 2.0
 
 
 class Scheduler:
@@ -17,6 +19,8 @@ class Scheduler:
 
     def __init__(self, weights: np.ndarray) -> None:
         self.weights = weights / weights.sum()
+        #: Which tasks have ever been paid. The model keeps it up to date.
+        self.paid = np.zeros(len(weights), dtype=bool)
 
     def probabilities(self, external: int, prefix: Prefix) -> np.ndarray:
         """Return the chance of each task next, in an episode that serves ``external`` and has run ``prefix``."""
@@ -39,6 +43,8 @@ class ExternalOnly(Scheduler):
 
 class LearnedScheduler(Scheduler):
     """SAC-Q: a Boltzmann policy over the Monte Carlo returns that followed each schedule prefix.
+
+    It passes over intentions that have never been paid, which have nothing to act on.
 
     :param n_tasks: Intentions
     :param temperature: eta, as a share of the spread of the values after one prefix, so that it has no unit
@@ -66,10 +72,11 @@ class LearnedScheduler(Scheduler):
         return np.where(np.isnan(values), np.nanmax(values), values)
 
     def probabilities(self, external: int, prefix: Prefix) -> np.ndarray:
-        values = self.values(external, prefix)
-        if (spread := np.ptp(values)) <= 1e-9 * np.abs(values).max():
-            return self.weights
-        boltzmann = np.exp((values - values.max()) / (self.temperature * spread))
+        values, candidates = self.values(external, prefix), self.paid | ~self.paid.any()
+        boltzmann = candidates.astype(float)
+        if (spread := np.ptp(values)) > 1e-9 * np.abs(values).max():
+            eta = self.temperature * spread + DOUBT * self._standard_error(external, prefix)
+            boltzmann[candidates] = np.exp((values[candidates] - values[candidates].max()) / eta)
         return (1 - self.uniform_share) * boltzmann / boltzmann.sum() + self.uniform_share * self.weights
 
     def learn(self, external: int, schedule: Prefix, returns: np.ndarray) -> None:
@@ -82,6 +89,11 @@ class LearnedScheduler(Scheduler):
     def prefixes(self, external: int) -> list[Prefix]:
         uses = {prefix: sum(map(len, entries)) for (task, prefix), entries in self.table.items() if task == external}
         return sorted(uses, key=lambda prefix: (len(prefix), -uses[prefix])) or [()]
+
+    def _standard_error(self, external: int, prefix: Prefix) -> float:
+        """That of a typical value after ``prefix``."""
+        tried = [np.array(returns) for returns in self.table[external, prefix[-self.memory :]] if returns]
+        return float(np.sqrt(np.mean([returns.var() / len(returns) for returns in tried])))
 
 
 def make_scheduler(

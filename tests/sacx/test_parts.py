@@ -1,11 +1,13 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch as th
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sb3_goalgan.sacx import rewards
 from sb3_goalgan.sacx.buffers import SACXBuffer
+from sb3_goalgan.sacx.pushes import Pushes
 from sb3_goalgan.sacx.schedule import Schedules
 from sb3_goalgan.sacx.schedulers import LearnedScheduler, make_scheduler
 
@@ -26,8 +28,39 @@ def test_sac_q_is_a_boltzmann_policy_over_the_latest_returns_of_a_prefix(scale):
     for schedule, value in (((1, 0), 50), ((1, 0), 2), ((1, 0), 4), ((1, 1), 1)):
         scheduler.learn(0, schedule, scale * np.array([0, value]))
     np.testing.assert_allclose(scheduler.values(0, (1,)), [3 * scale, scale])
-    np.testing.assert_allclose(scheduler.probabilities(0, (1,)), np.array([np.e, 1]) / (np.e + 1))
+    # The values differ by 2, with a typical standard error of 0.5, so eta is 2 + 2 * 0.5.
+    odds = np.exp(2 / 3)
+    np.testing.assert_allclose(scheduler.probabilities(0, (1,)), np.array([odds, 1]) / (odds + 1))
     np.testing.assert_allclose(scheduler.probabilities(0, (0,)), 0.5)
+
+
+@pytest.mark.parametrize(("advantage", "least", "most"), [(0, 0.2, 0.35), (5, 0.6, 0.84)])
+def test_sac_q_follows_a_real_difference_but_not_luck(advantage, least, most):
+    rng, greatest_chances = np.random.default_rng(0), []
+    for _ in range(20):
+        scheduler = LearnedScheduler(5)
+        for task in list(range(5)) * 50:
+            scheduler.learn(0, (task,), rng.normal([advantage * (task == 0)]))
+        greatest_chances.append(scheduler.probabilities(0, ()).max())
+    assert least < np.mean(greatest_chances) < most
+
+
+def test_only_sac_q_passes_over_tasks_that_were_never_paid():
+    learned, uniform = LearnedScheduler(3, uniform_share=0.3), make_scheduler("uniform", TASKS, {})
+    learned.paid[1] = uniform.paid[1] = True
+    np.testing.assert_allclose(learned.probabilities(0, ()), [0.1, 0.8, 0.1])
+    np.testing.assert_allclose(uniform.probabilities(0, ()), 1 / 3)
+
+
+@pytest.mark.parametrize("share", [0, 0.25, 1])
+def test_a_push_holds_one_axis_for_a_few_steps(share):
+    pushes = Pushes(share, n_envs=20, n_actions=3, rng=np.random.default_rng(0))
+    means = th.stack([pushes.apply(th.full((20, 3), 9.0)) for _ in range(1000)])
+    pushed = means != 9
+    assert pushed.sum(2).max() == (share > 0)
+    assert pushed.float().mean((0, 1)).tolist() == pytest.approx([share / 3] * 3, abs=0.025)
+    kept = (pushed[1:] & (means[1:] == means[:-1])).sum()
+    assert kept.item() == pytest.approx(0.75 * pushed.sum().item(), rel=0.03)
 
 
 def test_schedules_switch_within_an_episode_and_discount_from_each_slot():

@@ -4,7 +4,7 @@ import torch as th
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sb3_goalgan.sacx.networks import Gaussians, Standardiser, log_tanh_slope
+from sb3_goalgan.sacx.networks import Gaussians, log_tanh_slope
 from sb3_goalgan.sacx.retrace import retrace, trace_coefficients
 from sb3_goalgan.sacx.scales import RewardScales
 
@@ -57,14 +57,6 @@ def test_densities_agree_with_torch_and_stay_finite_when_tanh_saturates():
     th.testing.assert_close(gaussians.log_density(samples), normal.log_prob(samples).sum(-1))
     assert log_tanh_slope(th.tensor([0.5])).item() == pytest.approx(np.log(1 - np.tanh(0.5) ** 2), abs=1e-6)
     assert log_tanh_slope(th.tensor([50.0])).item() == pytest.approx(np.log(4) - 100)
-
-
-def test_running_statistics_equal_those_of_all_the_data():
-    data, standardiser = 1000 + 50 * th.randn(90, 2), Standardiser(2)
-    for batch in data.split([1, 9, 80]):
-        standardiser.update(batch)
-    th.testing.assert_close(standardiser.mean, data.mean(0))
-    th.testing.assert_close(standardiser.variance, data.var(0, correction=0), rtol=1e-3, atol=0)
 
 
 def test_reward_scaling_keeps_the_value_of_finishing():

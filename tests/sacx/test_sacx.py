@@ -17,7 +17,7 @@ from tests.toys import Walker
 
 
 class Corridor(gym.Env):
-    """Pays at the far end, 20 full steps away: too far to come upon by chance in 30."""
+    """Pays at the far end, 20 full steps away: too far for random actions in 30."""
 
     observation_space = gym.spaces.Box(-np.inf, np.inf, (1,))
     action_space = gym.spaces.Box(-2, 2, (1,))
@@ -64,9 +64,9 @@ def test_learns_a_sparse_task_through_its_auxiliaries_at_any_scale(kwargs):
     assert model.scheduler.probabilities(0, ())[2] < 0.2
 
 
-def test_acting_with_the_main_task_only_never_finds_the_reward():
-    model = sacx(make_vec_env(Corridor, 8, seed=0), scheduler="main").learn(20_000)
-    assert model.reward_scales.highest[0] == 0
+def test_an_intention_that_never_acts_is_learned_from_the_main_tasks_data():
+    model = sacx(make_vec_env(Corridor, 8, seed=0), scheduler="main").learn(10_000)
+    assert {task for task, _ in model.schedules.recent_slots} == {0}
     assert model.predict(np.zeros(1), deterministic=True, task="forward")[0] > 1
 
 
@@ -82,7 +82,7 @@ def test_the_entropy_term_widens_the_policy():
 
 
 def test_stored_densities_are_those_of_the_acting_intention_and_of_the_warm_up():
-    model = sacx(scheduler={"left": 1}, learning_starts=0, gradient_steps=0)
+    model = sacx(scheduler={"left": 1}, learning_starts=0, gradient_steps=0, push_share=0)
     model.policy.actor.weight.data.zero_()
     model.policy.actor.bias.data[:, 0, 0] = th.tensor([0.0, 3.0, -3.0])
     batch = model.learn(64).replay_buffer.sample_windows(50, 1, 0)
@@ -90,6 +90,16 @@ def test_stored_densities_are_those_of_the_acting_intention_and_of_the_warm_up()
     th.testing.assert_close(batch.log_densities[:, 0], expected)
     batch = sacx().learn(56).replay_buffer.sample_windows(50, 1, 0)
     th.testing.assert_close(batch.log_densities.exp(), (1 - batch.unsquashed[..., 0].tanh() ** 2) / 2)
+
+
+def test_stored_densities_are_those_around_the_push():
+    model = sacx(scheduler={"left": 1}, learning_starts=0, gradient_steps=0, push_share=1)
+    model.policy.actor.weight.data.zero_()
+    model.policy.actor.bias.data[:, 0] = th.tensor([9.0, -99.0])
+    batch = model.learn(400).replay_buffer.sample_windows(2000, 1, 0)
+    assert batch.unsquashed.abs().median() < 2
+    # Minus the entropy of a normal distribution with the least log standard deviation, -3.
+    assert batch.log_densities.mean().item() == pytest.approx(3 - 0.5 * np.log(2 * np.pi * np.e), abs=0.15)
 
 
 def test_auxiliaries_see_raw_observations_true_last_states_and_actions_in_the_envs_units():
