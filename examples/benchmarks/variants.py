@@ -41,12 +41,30 @@ def spiral_ablation():
         "hindsight replay": {"learner.replay_buffer_class": ours["replay_buffer_class"]},
         "StablePolicy and goal features": {"learner.policy": ours["policy"], "learner.policy_kwargs": networks},
         "3-step returns": {"learner.replay_buffer_kwargs": ours["replay_buffer_kwargs"]},
-        "frontier sampler": {"sampler": "goal-gan", "sampler_options": SPIRAL.sampler_options},
         "exploring after the goal": {"curriculum.explore_after_goal": True},
+        "frontier sampler": {"sampler": "goal-gan", "sampler_options": SPIRAL.sampler_options},
     }
     for number, (name, changes) in enumerate(steps.items()):
         recipe = recipe.changed({**changes, "name": f"{number} {'+ ' if number else ''}{name}"})
         yield recipe
+        if name == "hindsight replay":
+            yield from _halves_of_our_networks(recipe, number)
+
+
+def _halves_of_our_networks(recipe, number):
+    """Side branches, which no later step builds on."""
+    networks = SPIRAL.learner["policy_kwargs"]
+    stock = {name: value for name, value in networks.items() if name != "action_penalty"}
+    plain_inputs = {
+        **networks,
+        "features_extractor_class": "stable_baselines3.common.torch_layers:CombinedExtractor",
+        "features_extractor_kwargs": {},
+    }
+    for name, policy, arguments in (
+        ("a + goal features alone", "MultiInputPolicy", stock),
+        ("b + StablePolicy alone", SPIRAL.learner["policy"], plain_inputs),
+    ):
+        yield recipe.changed({"name": f"{number}{name}", "learner.policy": policy, "learner.policy_kwargs": arguments})
 
 
 def spiral_peer():
@@ -60,13 +78,14 @@ def spiral_peer():
 
 
 def ant_ablation():
-    """Our recipe with one change undone, over its first 1M steps."""
-    base = ANT.changed({"steps": 1_000_000, "learner.learning_rate": 5e-4})
+    """Our recipe with one change undone, on a budget of 1M steps."""
+    base = ANT.changed({"steps": 1_000_000, "eval_every": 250_000})
     stock_networks = {name: value for name, value in base.learner["policy_kwargs"].items() if name != "action_penalty"}
     undone = {
         "all changes": {},
         "sparse reward only": {"learner.replay_buffer_kwargs.progress_weight": 0.0},
         "stock policy": {"learner.policy": "MultiInputPolicy", "learner.policy_kwargs": stock_networks},
+        "one-step returns": {"learner.replay_buffer_kwargs.n_steps": 1},
         "no relabelling": {
             "learner.replay_buffer_kwargs.future_share": 0.0,
             "learner.replay_buffer_kwargs.curriculum_share": 0.0,
@@ -84,6 +103,7 @@ def stack_ablation():
         "main only": {"learner.scheduler": "main"},
         "SAC-U": {"learner.scheduler": "uniform"},
         "one-step targets": {"learner.n_steps": 1},
+        "no pushes": {"learner.push_share": 0.0},
         "plain replay": {"learner.favoured_share": 0.0},
         "13 generic auxiliaries": {"learner.auxiliary_rewards": "sb3_goalgan.experiments.generic_auxiliaries:TABLETOP"},
     }

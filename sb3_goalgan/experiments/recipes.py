@@ -129,7 +129,7 @@ ANT_UMAZE_DDPG = Recipe(
     name="ant-umaze-ddpg",
     env_id="sb3_goalgan/AntUMaze-v0",
     algorithm="ddpg",
-    steps=5_000_000,
+    steps=7_500_000,
     n_envs=128,
     eval_every=500_000,
     action_repeat=2,
@@ -230,14 +230,14 @@ LIFT_SACX = Recipe(
     name="lift-sacx",
     env_id="sb3_goalgan/Lift-v0",
     algorithm="sacx",
-    steps=140_000,
+    steps=80_000,
     n_envs=16,
     eval_every=10_000,
     learner=_SACX,
     sampler=None,
     test="success",
 )
-STACK_SACX = replace(LIFT_SACX, name="stack-sacx", env_id="sb3_goalgan/Stack-v0", steps=300_000, eval_every=30_000)
+STACK_SACX = replace(LIFT_SACX, name="stack-sacx", env_id="sb3_goalgan/Stack-v0", steps=240_000, eval_every=20_000)
 CLEANUP_SACX = replace(
     LIFT_SACX,
     name="cleanup-sacx",
