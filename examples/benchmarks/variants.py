@@ -13,6 +13,7 @@ from sb3_goalgan.experiments.sweep import sweep
 SPIRAL, ANT, THESIS, STACK = (
     RECIPES[name] for name in ("point-spiral-ddpg", "ant-umaze-ddpg", "ant-umaze-thesis", "stack-sacx")
 )
+STOCK_FEATURES = "stable_baselines3.common.torch_layers:CombinedExtractor"
 
 
 def spiral_ablation():
@@ -57,7 +58,7 @@ def _halves_of_our_networks(recipe, number):
     stock = {name: value for name, value in networks.items() if name != "action_penalty"}
     plain_inputs = {
         **networks,
-        "features_extractor_class": "stable_baselines3.common.torch_layers:CombinedExtractor",
+        "features_extractor_class": STOCK_FEATURES,
         "features_extractor_kwargs": {},
     }
     for name, policy, arguments in (
@@ -90,6 +91,8 @@ def ant_ablation():
             "learner.replay_buffer_kwargs.future_share": 0.0,
             "learner.replay_buffer_kwargs.curriculum_share": 0.0,
         },
+        "stock features": {"learner.policy_kwargs.features_extractor_class": STOCK_FEATURES},
+        "SAC in place of DDPG": {"algorithm": "sac", "learner": RECIPES["ant-umaze-sac"].learner},
     }
     return [base.changed({**changes, "name": name}) for name, changes in undone.items()]
 

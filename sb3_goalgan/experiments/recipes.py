@@ -250,9 +250,9 @@ FETCH_PICK_SACX = replace(
     LIFT_SACX,
     name="fetch-pick-sacx",
     env_id="gymnasium_robotics:FetchPickAndPlace-v4",
-    steps=250_000,
+    steps=400_000,
     n_envs=8,
-    eval_every=50_000,
+    eval_every=25_000,
     learner={**_SACX, "auxiliary_rewards": "sb3_goalgan.experiments.fetch_auxiliaries:LADDER"},
 )
 

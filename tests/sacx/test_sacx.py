@@ -148,6 +148,14 @@ def test_dict_observations_in_subprocesses():
     env.close()
 
 
+def test_a_goal_envs_inputs_end_with_the_way_to_the_goal():
+    policy = SACX("MultiInputPolicy", Walker(), policy_kwargs={"net_arch": [8]}).policy
+    obs = {key: th.full((1, *space.shape), 2.0) for key, space in policy.observation_space.items()}
+    obs["desired_goal"] += 3
+    n_given = gym.spaces.flatdim(policy.observation_space)
+    assert policy.flatten(obs)[0, n_given:].tolist() == [3] * obs["desired_goal"].shape[1]
+
+
 def test_the_envs_own_auxiliaries_and_everything_in_tensorboard(tmp_path):
     env = make_batched("sb3_goalgan/Lift-v0", 8)
     model = SACX(
