@@ -16,6 +16,10 @@ SPIRAL, ANT, THESIS, STACK = (
 STOCK_FEATURES = "stable_baselines3.common.torch_layers:CombinedExtractor"
 
 
+def _for_stock_policy(networks):
+    return {name: value for name, value in networks.items() if name != "action_penalty"}
+
+
 def spiral_ablation():
     """From the thesis's settings to ours. Each step keeps the changes before it."""
     ours = SPIRAL.learner
@@ -55,14 +59,13 @@ def spiral_ablation():
 def _halves_of_our_networks(recipe, number):
     """Side branches, which no later step builds on."""
     networks = SPIRAL.learner["policy_kwargs"]
-    stock = {name: value for name, value in networks.items() if name != "action_penalty"}
     plain_inputs = {
         **networks,
         "features_extractor_class": STOCK_FEATURES,
         "features_extractor_kwargs": {},
     }
     for name, policy, arguments in (
-        ("a + goal features alone", "MultiInputPolicy", stock),
+        ("a + goal features alone", "MultiInputPolicy", _for_stock_policy(networks)),
         ("b + StablePolicy alone", SPIRAL.learner["policy"], plain_inputs),
     ):
         yield recipe.changed({"name": f"{number}{name}", "learner.policy": policy, "learner.policy_kwargs": arguments})
@@ -81,7 +84,7 @@ def spiral_peer():
 def ant_ablation():
     """Our recipe with one change undone, on a budget of 1M steps."""
     base = ANT.changed({"steps": 1_000_000, "eval_every": 250_000})
-    stock_networks = {name: value for name, value in base.learner["policy_kwargs"].items() if name != "action_penalty"}
+    stock_networks = _for_stock_policy(base.learner["policy_kwargs"])
     undone = {
         "all changes": {},
         "sparse reward only": {"learner.replay_buffer_kwargs.progress_weight": 0.0},

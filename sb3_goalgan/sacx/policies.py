@@ -11,6 +11,7 @@ from stable_baselines3.common.torch_layers import get_actor_critic_arch
 from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from torch import nn
 
+from sb3_goalgan.goals import GOAL_KEYS
 from sb3_goalgan.sacx.networks import Gaussians, MultiHead
 from sb3_goalgan.sacx.standardiser import Standardiser
 
@@ -18,7 +19,7 @@ from sb3_goalgan.sacx.standardiser import Standardiser
 INITIAL_LOGIT = -4.0
 #: The action is a few of the critic's many inputs, but its effect is all that the actor learns from.
 ACTION_GAIN = 2.0
-_GOALS = ("achieved_goal", "desired_goal")
+_GOALS = GOAL_KEYS[1:]
 
 
 class SACXPolicy(BasePolicy):
