@@ -1,7 +1,10 @@
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test docs
+PYTEST := pytest -n 2 --dist loadfile
+TEST_TOOLS := pytest pytest-xdist hypothesis
+
+.PHONY: demo test docs test-lowest test-newest test-install
 
 demo: $(VENV)/base
 	$(BIN)/sb3-goalgan train point-spiral-ddpg --threads 1
@@ -11,10 +14,26 @@ test: $(VENV)/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/$(PYTEST)
 
 docs: $(VENV)/dev
 	$(BIN)/sphinx-build -W -q docs docs/_build
+
+# Python 3.10, and the lowest version that pyproject.toml allows of each dependency. `robotics` would raise some.
+test-lowest: $(VENV)/dev
+	$(BIN)/uv venv --quiet --clear --python 3.10 $(VENV)-lowest
+	$(BIN)/uv pip install --quiet --python $(VENV)-lowest --resolution lowest-direct --editable '.[mujoco,ray]'
+	$(BIN)/uv pip install --quiet --python $(VENV)-lowest $(TEST_TOOLS)
+	$(VENV)-lowest/bin/$(PYTEST)
+
+# The newest MuJoCo, which `robotics` rules out.
+test-newest:
+	python3 -m venv --clear $(VENV)-newest
+	$(VENV)-newest/bin/pip install --quiet torch==2.13.0 $(TEST_TOOLS) --editable '.[mujoco]'
+	$(VENV)-newest/bin/$(PYTEST)
+
+test-install:
+	tests/install.sh
 
 $(VENV)/base: pyproject.toml
 	python3 -m venv $(VENV)

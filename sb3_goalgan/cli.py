@@ -55,17 +55,18 @@ def resume(folder: Folder, /, settings: Machine = _DEFAULT_SETTINGS) -> None:
     _print_result(run(folder, settings), folder)
 
 
-def evaluate(folder: Folder, /, gif: Path | None = None) -> None:
+def evaluate(folder: Folder, /, gif: Path | None = None, task: str | None = None) -> None:
     """Score a finished run again.
 
     :param folder: The run's folder
     :param gif: Also film a few episodes into this file
+    :param task: For SAC-X, the intention to score and film; by default the one that the recipe tests
     """
     if gif is not None and sys.platform == "linux" and "DISPLAY" not in os.environ:
         os.environ.setdefault("MUJOCO_GL", "egl")
     from sb3_goalgan.experiments.evaluate import evaluate as run
 
-    print(f"score {run(folder, gif):.3f}")
+    print(f"score {run(folder, gif, task):.3f}")
 
 
 def sweep(

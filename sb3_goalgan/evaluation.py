@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -98,10 +98,18 @@ def play_goals(policy: Policy, env: VecEnv, goals: np.ndarray, rng: np.random.Ge
     return played[np.argsort(np.concatenate(shares))], n_calls * env.num_envs * action_repeat_of(env)
 
 
-def play_episodes(
-    policy: Policy, env: VecEnv, n_episodes: int, rng: np.random.Generator
-) -> list[tuple[float, dict[str, Any]]]:
-    """Return the last reward and the last info of ``n_episodes`` fresh episodes.
+class Ending(NamedTuple):
+    """The last step of an episode. The observations and the action are batches of one."""
+
+    obs: Any
+    action: np.ndarray
+    next_obs: Any
+    reward: float
+    info: dict[str, Any]
+
+
+def play_episodes(policy: Policy, env: VecEnv, n_episodes: int, rng: np.random.Generator) -> list[Ending]:
+    """Return the last steps of ``n_episodes`` fresh episodes.
 
     Each env plays a fixed number, since the first episodes to finish would be the short ones.
     """
@@ -109,7 +117,15 @@ def play_episodes(
     env.seed(int(rng.integers(2**30)))
     obs, endings = env.reset(), []
     while (remaining > 0).any():
-        obs, rewards, dones, infos = env.step(policy(obs))
-        endings += [(float(rewards[row]), infos[row]) for row in np.flatnonzero(dones & (remaining > 0))]
+        actions = policy(obs)
+        next_obs, rewards, dones, infos = env.step(actions)
+        for row in np.flatnonzero(dones & (remaining > 0)):
+            last = _index(infos[row]["terminal_observation"], np.newaxis)
+            endings.append(Ending(_index(obs, [row]), actions[[row]], last, float(rewards[row]), infos[row]))
+        obs = next_obs
         remaining -= dones
     return endings
+
+
+def _index(obs: Any, index: Any) -> Any:
+    return {key: _index(part, index) for key, part in obs.items()} if isinstance(obs, dict) else np.asarray(obs)[index]

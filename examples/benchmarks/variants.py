@@ -7,6 +7,8 @@ from pathlib import Path
 
 import tyro
 
+from sb3_goalgan import evaluation
+from sb3_goalgan.experiments import build
 from sb3_goalgan.experiments.recipes import RECIPES
 from sb3_goalgan.experiments.sweep import sweep
 
@@ -116,8 +118,34 @@ def stack_ablation():
     return [STACK.changed({**changes, "name": name}) for name, changes in changed.items()]
 
 
+def _beside_stock_her(name, stop_at, peer_steps):
+    """Our recipe, and the same learner with HerReplayBuffer and no curriculum."""
+    ours = RECIPES[name].changed({"stop_at": stop_at})
+    # A curriculum gives the networks these bounds; the peer gets them as arguments.
+    space = evaluation.survey_goals(build.make_env(ours, 1)).space
+    bounds = {key: getattr(space, key).round(3).tolist() for key in ("low", "high", "tolerance")}
+    peer = {
+        "name": "stock SAC + HER",
+        "sampler": None,
+        "steps": peer_steps,
+        "learner.replay_buffer_class": "stable_baselines3:HerReplayBuffer",
+        "learner.replay_buffer_kwargs": {},
+        **{f"learner.policy_kwargs.features_extractor_kwargs.{key}": value for key, value in bounds.items()},
+    }
+    return [ours, ours.changed(peer)]
+
+
+def maze_peer():
+    return _beside_stock_her("point-maze-large-sac", stop_at=0.8, peer_steps=800_000)
+
+
+def push_peer():
+    return _beside_stock_her("fetch-push-sac", stop_at=0.8, peer_steps=200_000)
+
+
 STUDIES = {
-    study.__name__.replace("_", "-"): study for study in (spiral_ablation, spiral_peer, ant_ablation, stack_ablation)
+    study.__name__.replace("_", "-"): study
+    for study in (spiral_ablation, spiral_peer, ant_ablation, stack_ablation, maze_peer, push_peer)
 }
 
 

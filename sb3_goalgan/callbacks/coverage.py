@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
+from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
 from sb3_goalgan import evaluation
@@ -63,7 +64,7 @@ class CoverageCallback(ScoreCallback):
         goals = attribute_of(self.eval_env, "test_goals") if self._given_goals is None else self._given_goals
         return as_goals(self.survey.task_goals if goals is None else goals, self.survey.space.n_dims)
 
-    def measure(self, policy: evaluation.Policy, rng: np.random.Generator) -> float:
+    def measure(self, model: BaseAlgorithm, policy: evaluation.Policy, rng: np.random.Generator) -> float:
         episodes, _ = evaluation.play_goals(policy, self.eval_env, np.tile(self.goals, (self.n_rollouts, 1)), rng)
         self.success_rates = episodes.successes.reshape(self.n_rollouts, -1).mean(0)
         return float(self.success_rates.mean())

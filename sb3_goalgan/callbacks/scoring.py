@@ -40,8 +40,8 @@ class ScoreCallback(BaseCallback):
         self._scored_last = False
 
     @abstractmethod
-    def measure(self, policy: evaluation.Policy, rng: np.random.Generator) -> float:
-        """Play ``policy`` in ``eval_env``, and return its score."""
+    def measure(self, model: BaseAlgorithm, policy: evaluation.Policy, rng: np.random.Generator) -> float:
+        """Play ``policy``, which is that of ``model``, in ``eval_env``, and return its score."""
 
     @abstractmethod
     def _record(self, value: float, final: bool) -> None:
@@ -51,7 +51,7 @@ class ScoreCallback(BaseCallback):
         """Evaluate any model now, without logging."""
         rng = make_rng(model.seed if self.seed is None else self.seed, f"evaluation at {model.num_timesteps}")
         with evaluation.acting(model, rng, deterministic=self.deterministic) as policy:
-            return self.measure(policy, rng)
+            return self.measure(model, policy, rng)
 
     def _on_training_start(self) -> None:
         check_separate(self.eval_env, self.training_env)

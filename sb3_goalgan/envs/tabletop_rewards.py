@@ -72,13 +72,14 @@ def lid_open(obs: np.ndarray, angle: float = OPEN_ANGLE) -> np.ndarray:
 
 
 def over_box(obs: np.ndarray, block: int) -> np.ndarray:
-    """Within the outline of the open box, at any height."""
-    return lid_open(obs) & (np.abs(_block(obs, block)[:, t.POSITION][:, :2] - t.BOX_CENTRE) < t.BOX_HALF - 0.01).all(1)
+    """Within the outline of the box, at any height."""
+    return (np.abs(_block(obs, block)[:, t.POSITION][:, :2] - t.BOX_CENTRE) < t.BOX_HALF - 0.01).all(1)
 
 
 def in_box(obs: np.ndarray, block: int) -> np.ndarray:
     """Let go in the open box: on its floor, or on the other block."""
-    return over_box(obs, block) & let_go(obs, block) & (_block(obs, block)[:, t.POSITION][:, 2] < 1.6 * t.BLOCK_SIZE)
+    low = _block(obs, block)[:, t.POSITION][:, 2] < 1.6 * t.BLOCK_SIZE
+    return lid_open(obs) & over_box(obs, block) & low & let_go(obs, block)
 
 
 def one_inside(obs: np.ndarray) -> np.ndarray:

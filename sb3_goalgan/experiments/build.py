@@ -10,6 +10,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecMonitor
 
 from sb3_goalgan.callbacks import CoverageCallback, CurriculumCallback, SuccessCallback
 from sb3_goalgan.callbacks.scoring import ScoreCallback
+from sb3_goalgan.callbacks.success import check_task
 from sb3_goalgan.diagnosis import make_registered
 from sb3_goalgan.envs import make_batched
 from sb3_goalgan.envs.registry import NAMESPACE
@@ -68,7 +69,7 @@ def make_scorer(recipe: Recipe, n_threads: int) -> ScoreCallback:
     horizon = {} if recipe.test_horizon is None else {"max_episode_steps": recipe.test_horizon}
     env, every = make_env(recipe, n_envs, n_threads, **horizon), max(1, recipe.eval_every // recipe.action_repeat)
     if recipe.test == "success":
-        return SuccessCallback(env, eval_freq=every, deterministic=recipe.test_deterministic)
+        return SuccessCallback(env, task=recipe.test_task, eval_freq=every, deterministic=recipe.test_deterministic)
     return CoverageCallback(
         env, n_rollouts=recipe.test_rollouts, eval_freq=every, deterministic=recipe.test_deterministic
     )
@@ -78,7 +79,7 @@ def check(recipe: Recipe) -> None:
     """Build everything once, so that a mistake in the recipe shows before a folder is claimed."""
     try:
         env = make_env(recipe, recipe.n_envs)
-        make_model(recipe, env, seed=0, device="cpu")
+        check_task(make_model(recipe, env, seed=0, device="cpu"), recipe.test_task)
         if make_curriculum(recipe, 1) is not None:
             require_goal_env(env, "recipe's env")
         env.close()

@@ -1,5 +1,6 @@
 """Score a saved run again, and film it."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 
 from sb3_goalgan import evaluation
 from sb3_goalgan.callbacks import CoverageCallback
+from sb3_goalgan.callbacks.success import acting_with, check_task
 from sb3_goalgan.experiments import build, figures
 from sb3_goalgan.experiments.recipe import Recipe
 from sb3_goalgan.experiments.run_folder import RunFolder
@@ -17,20 +19,26 @@ GIF_EPISODES = 3
 GIF_FRAMES_PER_EPISODE = 100
 
 
-def evaluate(out: str | Path, gif: Path | None = None, threads: int = 1) -> float:
-    """Return the score of the run in ``out``, and redraw its coverage map if it has one."""
+def evaluate(out: str | Path, gif: Path | None = None, task: str | None = None, threads: int = 1) -> float:
+    """Return the score of the run in ``out``, and redraw its coverage map if it has one.
+
+    :param task: Replaces the recipe's ``test_task``
+    """
     folder = RunFolder(out)
     recipe, _ = folder.read()
+    recipe = recipe if task is None else replace(recipe, test_task=task)
     if not folder.model_file.exists():
         raise FileNotFoundError(f"The run in {out} has not finished. Finish it with: sb3-goalgan resume {out}")
     use_cpu_well(threads)
     model = build.algorithm_class(recipe).load(folder.model_file, device="cpu")
+    check_task(model, recipe.test_task)
     scorer = build.make_scorer(recipe, threads)
     score = scorer.score(model)
     if isinstance(scorer, CoverageCallback):
         scorer.figure().savefig(folder.path / "coverage.png")
     if gif is not None:
-        figures.save_gif(gif, _film(model, recipe), seconds_per_frame=0.05)
+        with acting_with(model, recipe.test_task):
+            figures.save_gif(gif, _film(model, recipe), seconds_per_frame=0.05)
     return score
 
 

@@ -36,6 +36,7 @@ class Recipe:
     :param curriculum: Arguments of :class:`~sb3_goalgan.CurriculumCallback`
     :param n_label_envs: Above 0, goals are labelled by extra episodes in this many envs
     :param test: ``"coverage"`` of fixed goals, or ``"success"`` at the last step of 100 fresh episodes
+    :param test_task: The SAC-X intention that ``"success"`` acts with and scores
     :param test_horizon: Steps of a test episode, if not the env's own horizon
     :param test_rollouts: Episodes for each test goal
     :param test_deterministic: Whether tests act without the policy's own noise
@@ -56,6 +57,7 @@ class Recipe:
     curriculum: dict[str, Any] = field(default_factory=dict)
     n_label_envs: int = 0
     test: str = "coverage"
+    test_task: str = "main"
     test_horizon: int | None = None
     test_rollouts: int = 1
     test_deterministic: bool = True

@@ -224,6 +224,61 @@ def _point_nd_ppo(n_dims: int) -> Recipe:
     )
 
 
+#: The map of PointMaze_Large-v3, with "r" as the only start.
+_LARGE_MAZE = """
+111111111111
+1r0001000001
+101101010101
+100000010001
+101111011101
+100101000001
+110101010111
+100100010001
+111111111111
+"""
+
+
+def _stock_sac(features: str, **extractor: Any) -> dict[str, Any]:
+    networks = _networks(features, 128, optimizer_kwargs={"fused": True}, features_extractor_kwargs=extractor)
+    return {"policy_kwargs": networks, "batch_size": 256, "learning_rate": 1e-3, "tau": 0.05, "ent_coef": "auto_0.1"}
+
+
+POINT_MAZE_LARGE_SAC = Recipe(
+    name="point-maze-large-sac",
+    env_id="gymnasium_robotics:PointMaze_Large-v3",
+    env={"maze_map": [[cell if cell == "r" else int(cell) for cell in row] for row in _LARGE_MAZE.split()]},
+    algorithm="sac",
+    steps=400_000,
+    n_envs=8,
+    eval_every=50_000,
+    action_repeat=5,
+    learner={
+        **_stock_sac(_GOAL_FEATURES, n_frequencies=3),
+        **_hindsight(0.99, n_steps=5),
+        "learning_starts": 1600,
+        "train_freq": 4,
+        "gradient_steps": 8,
+    },
+    curriculum={"round_episodes": 8, "round_steps": 0},
+)
+
+FETCH_PUSH_SAC = Recipe(
+    name="fetch-push-sac",
+    env_id="gymnasium_robotics:FetchPush-v4",
+    algorithm="sac",
+    steps=200_000,
+    n_envs=8,
+    eval_every=20_000,
+    learner={
+        **_stock_sac("sb3_goalgan.experiments.fetch_features:FetchFeatures"),
+        **_hindsight(0.95, n_steps=3),
+        "learning_starts": 2000,
+        "train_freq": 4,
+        "gradient_steps": 8,
+    },
+    test="success",
+)
+
 _SACX = {"learning_rate": [1e-3, 1e-4]}
 
 LIFT_SACX = Recipe(
@@ -270,6 +325,8 @@ RECIPES = {
         ANT_UMAZE_LARGE_DDPG,
         ANT_UMAZE_THESIS,
         ANT_FREE_PPO,
+        POINT_MAZE_LARGE_SAC,
+        FETCH_PUSH_SAC,
         LIFT_SACX,
         STACK_SACX,
         CLEANUP_SACX,

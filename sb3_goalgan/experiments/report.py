@@ -3,16 +3,20 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from dataclasses import MISSING, fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from sb3_goalgan.experiments.recipe import Recipe
 from sb3_goalgan.experiments.run_folder import read_json
 from sb3_goalgan.plotting import median_interval
 
 #: For each label, one curve for each seed, with rows of (steps, seconds, score).
 Groups = dict[str, list[np.ndarray]]
+#: A result that lacks a field of the recipe ran with its default.
+_DEFAULTS = {field.name: field.default for field in fields(Recipe) if field.default is not MISSING}
 
 
 def load_results(paths: Iterable[Path], cpu_time: bool = False) -> Groups:
@@ -29,11 +33,10 @@ def load_results(paths: Iterable[Path], cpu_time: bool = False) -> Groups:
         if "curve" in result:
             label = result["name"] + (f", {result['sampler']}" if result["sampler"] else "")
             for other in groups[label]:
-                if other["recipe"] != result["recipe"] or other["seed"] == result["seed"]:
+                if _DEFAULTS | other["recipe"] != _DEFAULTS | result["recipe"] or other["seed"] == result["seed"]:
                     raise ValueError(
-                        f"{file} is named {label!r} like another result, but repeats its seed or has other "
-                        "settings, so "
-                        "they cannot be pooled. Report them apart, or train with --set name=... to tell them apart."
+                        f"{file} is named {label!r} like another result, but repeats its seed or has other settings, "
+                        "so they cannot be pooled. Report them apart, or train with --set name=... to tell them apart."
                     )
             groups[label].append(result)
     if not groups:

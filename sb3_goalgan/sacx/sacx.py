@@ -2,7 +2,8 @@
 
 import io
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -171,11 +172,17 @@ class SACX(OffPolicyAlgorithm):
         task: str | None = None,
     ) -> tuple[np.ndarray, tuple[np.ndarray, ...] | None]:
         """As SB3's ``predict``, acting with ``task``; by default the main one."""
-        self.policy.acting_task = self.task_index(MAIN if task is None else task)
-        try:
+        with nullcontext() if task is None else self.acting_with(task):
             return super().predict(observation, state, episode_start, deterministic)
+
+    @contextmanager
+    def acting_with(self, task: str) -> Iterator[None]:
+        """Within this block, ``predict`` acts with ``task`` unless it is given another."""
+        before, self.policy.acting_task = self.policy.acting_task, self.task_index(task)
+        try:
+            yield
         finally:
-            self.policy.acting_task = 0
+            self.policy.acting_task = before
 
     def intention(self, task: str) -> Any:
         """Return an object whose ``predict`` acts with ``task``, for ``evaluate_policy``."""

@@ -7,7 +7,7 @@ from sb3_goalgan.experiments.report import load_results, table
 
 def write(folder, seed, scores, name="demo", recipe=None):
     curve = [[100_000 * number, 10 * number, 5 * number, score] for number, score in enumerate(scores, 1)]
-    result = {"name": name, "sampler": None, "seed": seed, "curve": curve, "recipe": recipe}
+    result = {"name": name, "sampler": None, "seed": seed, "curve": curve, "recipe": recipe or {}}
     (folder / f"{len(list(folder.iterdir()))}.json").write_text(json.dumps(result))
 
 
@@ -22,6 +22,12 @@ def test_worked_table(tmp_path):
 def test_a_name_stays_text(tmp_path):
     write(tmp_path, 0, [1], name="a|b <i>*c*\n")
     assert table(load_results([tmp_path]), 0.9).splitlines()[2].startswith(r"| a\|b \<i>\*c\* | 1 |")
+
+
+def test_a_result_that_lacks_a_field_pools_with_one_that_has_its_default(tmp_path):
+    write(tmp_path, 0, [1])
+    write(tmp_path, 1, [1], recipe={"test_task": "main"})
+    assert len(load_results([tmp_path])["demo"]) == 2
 
 
 @pytest.mark.parametrize("second", [{"seed": 0}, {"seed": 1, "recipe": {"steps": 5}}])

@@ -88,6 +88,7 @@ def test_train_never_overwrites_a_run(run):
         (["train", "point-spiral-ppo", "--steps", "0"], "`steps` is 0"),
         (["train", "point-spiral-ppo", "--sampler", "best"], "Choose one of: goal-gan"),
         (["train", "point-spiral-ppo", "--set", "learner.gama=1"], "gama"),
+        (["train", "point-spiral-ppo", "--set", "test_task=reach"], "'reach'. Choose one of: main"),
         (["resume", "nowhere"], "not a run folder"),
         (["report", "."], "no finished run"),
         (["check", "CartPole-v1"], "AsGoalEnv"),

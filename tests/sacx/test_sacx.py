@@ -64,6 +64,17 @@ def test_learns_a_sparse_task_through_its_auxiliaries_at_any_scale(kwargs):
     assert model.scheduler.probabilities(0, ())[2] < 0.2
 
 
+@pytest.mark.parametrize(("task", "expected"), [("main", 0), ("left", 1), ("forward", 1), ("backward", 0)])
+def test_success_is_scored_by_the_tasks_own_head_and_last_reward(task, expected):
+    auxiliaries = {"left": "left", "forward": rewards.increase(0, by=0.5), "backward": rewards.decrease(0, by=0.5)}
+    model = sacx(auxiliary_rewards=auxiliaries)
+    model.policy.actor.weight.data.zero_()
+    # "backward" is paid at first, but ends against the wall. "forward" is slow enough to be moving still.
+    model.policy.actor.bias.data[:, 0, 0] = th.tensor([0.0, -3.0, 0.7, -3.0])
+    assert SuccessCallback(Corridor(), task=task, n_episodes=2).score(model) == expected
+    assert model.predict(np.zeros(1), deterministic=True)[0] == 0
+
+
 def test_an_intention_that_never_acts_is_learned_from_the_main_tasks_data():
     model = sacx(make_vec_env(Corridor, 8, seed=0), scheduler="main").learn(10_000)
     assert {task for task, _ in model.schedules.recent_slots} == {0}
@@ -145,6 +156,9 @@ def test_dict_observations_in_subprocesses():
     ).learn(100)
     assert model._n_updates > 0
     assert model.predict(env.reset())[0].shape == (2, 2)
+    model.policy.actor.weight.data.zero_()
+    model.policy.actor.bias.data[1, 0, :2] = th.tensor([0.01, 0.0])
+    assert SuccessCallback(env, task="right", n_episodes=2).score(model) == 1
     env.close()
 
 
@@ -177,6 +191,7 @@ def test_the_envs_own_auxiliaries_and_everything_in_tensorboard(tmp_path):
         (lambda: sacx(action_noise=NormalActionNoise(np.zeros(1), np.ones(1))), "`action_noise`.*ent_coef"),
         (lambda: sacx(use_sde=True), "gSDE"),
         (lambda: sacx().predict(np.zeros(1), task="fly"), "'fly'.*main, forward, left"),
+        (lambda: sacx().learn(1, SuccessCallback(Corridor(), task="fly")), "'fly'.*main, forward, left"),
         (lambda: sacx(external_tasks=["fly"]), "'fly'"),
         (lambda: sacx(scheduler={"fly": 1}), "'fly'"),
         (lambda: sacx(scheduler="greedy"), "'greedy'.*learned, uniform, main"),
