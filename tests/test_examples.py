@@ -9,7 +9,10 @@ from pathlib import Path
 import pytest
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 
+from sb3_goalgan.experiments import build
+
 ROOT = Path(__file__).parents[1]
+STUDIES = runpy.run_path(str(ROOT / "examples/benchmarks/variants.py"))["STUDIES"]
 
 
 def snippets(page):
@@ -81,14 +84,14 @@ def test_the_zoo_files_work_with_the_real_zoo(command, proof, tmp_path):
     assert list(tmp_path.glob("logs/*/*/best_model.zip"))
 
 
-def test_the_benchmarks_variants_all_build():
-    from sb3_goalgan.experiments import build
-
-    for study in runpy.run_path(str(ROOT / "examples/benchmarks/variants.py"))["STUDIES"].values():
-        recipes = list(study())
-        assert len({recipe.name for recipe in recipes}) == len(recipes)
-        for recipe in recipes:
-            build.check(recipe)
+@pytest.mark.parametrize("study", STUDIES)
+def test_the_benchmarks_variants_all_build(study):
+    if study in ("maze-peer", "push-peer"):
+        pytest.importorskip("gymnasium_robotics")
+    recipes = list(STUDIES[study]())
+    assert len({(recipe.name, recipe.sampler) for recipe in recipes}) == len(recipes)
+    for recipe in recipes:
+        build.check(recipe)
 
 
 @pytest.mark.parametrize("page", ["results.md", "off_policy.md"])

@@ -118,29 +118,29 @@ def stack_ablation():
     return [STACK.changed({**changes, "name": name}) for name, changes in changed.items()]
 
 
-def _beside_stock_her(name, stop_at, peer_steps):
-    """Our recipe, and the same learner with HerReplayBuffer and no curriculum."""
-    ours = RECIPES[name].changed({"stop_at": stop_at})
+def _beside_stock_her(name):
+    """Our recipe; the same learner with HerReplayBuffer and no curriculum; and that with the curriculum alone."""
+    ours = RECIPES[name].changed({"stop_at": 0.8})
     # A curriculum gives the networks these bounds; the peer gets them as arguments.
     space = evaluation.survey_goals(build.make_env(ours, 1)).space
     bounds = {key: getattr(space, key).round(3).tolist() for key in ("low", "high", "tolerance")}
-    peer = {
-        "name": "stock SAC + HER",
-        "sampler": None,
-        "steps": peer_steps,
-        "learner.replay_buffer_class": "stable_baselines3:HerReplayBuffer",
-        "learner.replay_buffer_kwargs": {},
-        **{f"learner.policy_kwargs.features_extractor_kwargs.{key}": value for key, value in bounds.items()},
-    }
-    return [ours, ours.changed(peer)]
+    with_her = ours.changed(
+        {
+            "name": "stock SAC + HER",
+            "learner.replay_buffer_class": "stable_baselines3:HerReplayBuffer",
+            "learner.replay_buffer_kwargs": {},
+            **{f"learner.policy_kwargs.features_extractor_kwargs.{key}": value for key, value in bounds.items()},
+        }
+    )
+    return [ours, with_her.with_sampler(None), with_her]
 
 
 def maze_peer():
-    return _beside_stock_her("point-maze-large-sac", stop_at=0.8, peer_steps=800_000)
+    return _beside_stock_her("point-maze-large-sac")
 
 
 def push_peer():
-    return _beside_stock_her("fetch-push-sac", stop_at=0.8, peer_steps=200_000)
+    return _beside_stock_her("fetch-push-sac")
 
 
 STUDIES = {

@@ -248,18 +248,18 @@ POINT_MAZE_LARGE_SAC = Recipe(
     env_id="gymnasium_robotics:PointMaze_Large-v3",
     env={"maze_map": [[cell if cell == "r" else int(cell) for cell in row] for row in _LARGE_MAZE.split()]},
     algorithm="sac",
-    steps=400_000,
+    steps=300_000,
     n_envs=8,
-    eval_every=50_000,
-    action_repeat=5,
+    eval_every=20_000,
     learner={
         **_stock_sac(_GOAL_FEATURES, n_frequencies=3),
-        **_hindsight(0.99, n_steps=5),
-        "learning_starts": 1600,
-        "train_freq": 4,
-        "gradient_steps": 8,
+        **_hindsight(0.997, n_steps=20),
+        "learning_starts": 6500,
+        "train_freq": 8,
+        "gradient_steps": 4,
     },
-    curriculum={"round_episodes": 8, "round_steps": 0},
+    sampler_options={"frontier": 0.75, "max_stride": 6.0},
+    curriculum={"round_episodes": 8, "round_steps": 0, "explore_after_goal": True},
 )
 
 FETCH_PUSH_SAC = Recipe(
@@ -268,7 +268,7 @@ FETCH_PUSH_SAC = Recipe(
     algorithm="sac",
     steps=200_000,
     n_envs=8,
-    eval_every=20_000,
+    eval_every=10_000,
     learner={
         **_stock_sac("sb3_goalgan.experiments.fetch_features:FetchFeatures"),
         **_hindsight(0.95, n_steps=3),
@@ -280,6 +280,8 @@ FETCH_PUSH_SAC = Recipe(
 )
 
 _SACX = {"learning_rate": [1e-3, 1e-4]}
+#: Over a longer horizon, the critic's errors add up to more than the values of seldom paid tasks.
+_SHORT_SIGHTED_SACX = {**_SACX, "gamma": 0.9}
 
 LIFT_SACX = Recipe(
     name="lift-sacx",
@@ -297,18 +299,19 @@ CLEANUP_SACX = replace(
     LIFT_SACX,
     name="cleanup-sacx",
     env_id="sb3_goalgan/CleanUp-v0",
-    steps=1_000_000,
-    eval_every=100_000,
-    learner={**_SACX, "external_tasks": ["main", "one_inside"], "switch_every": 20, "gamma": 0.96},
+    steps=400_000,
+    eval_every=50_000,
+    learner={**_SHORT_SIGHTED_SACX, "external_tasks": ["main", "one_inside"], "switch_every": 20},
+    test_task="one_inside",
 )
 FETCH_PICK_SACX = replace(
     LIFT_SACX,
     name="fetch-pick-sacx",
     env_id="gymnasium_robotics:FetchPickAndPlace-v4",
-    steps=400_000,
+    steps=300_000,
     n_envs=8,
     eval_every=25_000,
-    learner={**_SACX, "auxiliary_rewards": "sb3_goalgan.experiments.fetch_auxiliaries:LADDER"},
+    learner={**_SHORT_SIGHTED_SACX, "auxiliary_rewards": "sb3_goalgan.experiments.fetch_auxiliaries:LADDER"},
 )
 
 RECIPES = {

@@ -31,10 +31,11 @@ def test_a_zip_from_the_middle_of_training_loads_without_this_package(tmp_path):
     script = (
         "import sys; sys.modules['sb3_goalgan'] = None\n"
         "from stable_baselines3 import PPO\n"
+        "import warnings; warnings.simplefilter('error', UserWarning)\n"
         "saved = PPO.load(sys.argv[1]).goal_curriculum\n"
         "print(type(saved).__name__, saved['format_version'], saved['counters']['rounds'] > 5)"
     )
-    command = [sys.executable, "-W", "error::UserWarning", "-c", script, str(tmp_path / "rl_model_600_steps.zip")]
+    command = [sys.executable, "-c", script, str(tmp_path / "rl_model_600_steps.zip")]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "dict 1 True\n"
 
 
