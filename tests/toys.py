@@ -69,6 +69,10 @@ class Walker(gym.Env):
         return obs, reward, success and self.ends, self.steps >= self.horizon, {self.flag: success} if self.flag else {}
 
 
+def always_paid(obs, action, next_obs):
+    return np.ones(len(action))
+
+
 class HiddenGoalWalker(Walker):
     """Keeps its goal in `target`, so writing to `goal` does nothing."""
 

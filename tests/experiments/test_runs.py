@@ -73,6 +73,13 @@ def test_evaluate_repeats_the_score_and_films(run, tmp_path):
     assert len(iio.imread(tmp_path / "film.gif")) > 5
 
 
+def test_evaluate_scores_the_intention_that_it_is_given(tmp_path):
+    changes = ["env.max_episode_steps=2", 'learner.auxiliary_rewards={"paid": "tests.toys:always_paid"}']
+    assert cli("train", "lift-sacx", "--set", *changes, "--steps", 16, "--out", tmp_path, *QUIET).returncode == 0
+    assert result_of(tmp_path)["score"] == 0
+    assert cli("evaluate", tmp_path, "--task", "paid").stdout == "score 1.000\n"
+
+
 def test_train_never_overwrites_a_run(run):
     before = (run / "result.json").read_bytes()
     process = cli("train", *SMALL, "--out", run)
