@@ -89,7 +89,7 @@ def test_the_benchmarks_variants_all_build(study):
     if study in ("maze-peer", "push-peer"):
         pytest.importorskip("gymnasium_robotics")
     recipes = list(STUDIES[study]())
-    assert len({(recipe.name, recipe.sampler) for recipe in recipes}) == len(recipes)
+    assert len({recipe.name for recipe in recipes}) == len(recipes)
     for recipe in recipes:
         build.check(recipe)
 

@@ -118,29 +118,38 @@ def stack_ablation():
     return [STACK.changed({**changes, "name": name}) for name, changes in changed.items()]
 
 
-def _beside_stock_her(name):
-    """Our recipe; the same learner with HerReplayBuffer and no curriculum; and that with the curriculum alone."""
-    ours = RECIPES[name].changed({"stop_at": 0.8})
+def _beside_stock_her(recipe, suffix=""):
+    """Our recipe, and the same learner with HerReplayBuffer and no curriculum. Both stop at 0.8."""
+    ours = recipe.changed({"name": recipe.name + suffix, "stop_at": 0.8})
     # A curriculum gives the networks these bounds; the peer gets them as arguments.
     space = evaluation.survey_goals(build.make_env(ours, 1)).space
     bounds = {key: getattr(space, key).round(3).tolist() for key in ("low", "high", "tolerance")}
-    with_her = ours.changed(
-        {
-            "name": "stock SAC + HER",
-            "learner.replay_buffer_class": "stable_baselines3:HerReplayBuffer",
-            "learner.replay_buffer_kwargs": {},
-            **{f"learner.policy_kwargs.features_extractor_kwargs.{key}": value for key, value in bounds.items()},
-        }
-    )
-    return [ours, with_her.with_sampler(None), with_her]
+    peer = {
+        "name": "stock SAC + HER" + suffix,
+        "learner.replay_buffer_class": "stable_baselines3:HerReplayBuffer",
+        "learner.replay_buffer_kwargs": {},
+        **{f"learner.policy_kwargs.features_extractor_kwargs.{key}": value for key, value in bounds.items()},
+    }
+    return [ours, ours.changed(peer).with_sampler(None)]
 
 
 def maze_peer():
-    return _beside_stock_her("point-maze-large-sac")
+    plain = RECIPES["point-maze-large-sac"]
+    repeated = plain.changed(
+        {
+            "action_repeat": 5,
+            "learner.gamma": 0.99,
+            "learner.replay_buffer_kwargs": {"gamma": 0.99, "n_steps": 5},
+            "learner.learning_starts": 1600,
+            "learner.train_freq": 4,
+            "learner.gradient_steps": 8,
+        }
+    )
+    return _beside_stock_her(plain) + _beside_stock_her(repeated, ", repeat 5")
 
 
 def push_peer():
-    return _beside_stock_her("fetch-push-sac")
+    return _beside_stock_her(RECIPES["fetch-push-sac"])
 
 
 STUDIES = {
