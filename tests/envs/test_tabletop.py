@@ -85,5 +85,6 @@ def test_a_block_held_in_the_box_is_not_put_away():
     script.go([*t.BOX_CENTRE, 0.1], SHUT)
     script.go([*t.BOX_CENTRE, 0.03], SHUT)
     script.finish(SHUT)
+    assert conditions.lid_open(script.obs[None])
     assert conditions.over_box(script.obs[None], 0)
     assert not conditions.one_inside(np.array(script.history)).any()
