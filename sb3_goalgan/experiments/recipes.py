@@ -110,7 +110,7 @@ POINT_SPIRAL_DDPG = Recipe(
         "gradient_steps": 8,
         "action_noise": {"sigma": 0.3},
     },
-    sampler_options={"frontier": 0.75, "max_stride": 0.5, "n_old_goals": 30},
+    sampler_options={"start": "visited", "frontier": 0.9, "sharpness": 3.0, "max_stride": 0.5, "n_old_goals": 10},
     curriculum={**_NO_TASK_GOALS, "round_episodes": 32, "round_steps": 4000, "explore_after_goal": True},
 )
 
@@ -194,10 +194,13 @@ ANT_UMAZE_THESIS = Recipe(
     n_label_envs=50,
 )
 
-ANT_FREE_PPO = replace(
-    ANT_UMAZE_PPO, name="ant-free-ppo", env_id="sb3_goalgan/AntFree-v0", steps=8_000_000, eval_every=1_000_000
+ANT_FREE_PPO = replace(ANT_UMAZE_PPO, name="ant-free-ppo", env_id="sb3_goalgan/AntFree-v0", steps=3_000_000)
+POINT_MULTIPATH_DDPG = replace(
+    POINT_SPIRAL_DDPG,
+    name="point-multipath-ddpg",
+    env_id="sb3_goalgan/PointMultiPath-v0",
+    sampler_options={"frontier": 0.75, "max_stride": 0.5, "n_old_goals": 30},
 )
-POINT_MULTIPATH_DDPG = replace(POINT_SPIRAL_DDPG, name="point-multipath-ddpg", env_id="sb3_goalgan/PointMultiPath-v0")
 
 
 def _point_nd_ppo(n_dims: int) -> Recipe:
@@ -206,21 +209,26 @@ def _point_nd_ppo(n_dims: int) -> Recipe:
         name=f"point-{n_dims}d-ppo",
         env_id="sb3_goalgan/PointND-v0",
         env={"n_dims": n_dims},
-        steps=1_900_000,
-        n_envs=64,
-        eval_every=100_000,
-        action_repeat=5,
+        steps=600_000,
+        n_envs=16,
+        eval_every=25_000,
+        action_repeat=10,
         learner={
-            "n_steps": 32,
-            "batch_size": 256,
-            "n_epochs": 8,
-            "gamma": 0.97,
-            "gae_lambda": 0.9,
-            "learning_rate": [2e-3, 2e-4],
-            "policy_kwargs": _on_policy_networks(_GOAL_FEATURES, 64),
+            "n_steps": 20,
+            "batch_size": 160,
+            "n_epochs": 4,
+            "gamma": 0.85,
+            "gae_lambda": 1.0,
+            # Normalising would blow a rollout without a success up into a full step of noise.
+            "normalize_advantage": False,
+            "learning_rate": [8e-4, 3e-4],
+            "policy_kwargs": _on_policy_networks(
+                _GOAL_FEATURES, 128, net_arch=[128], activation_fn="torch.nn:Tanh", log_std_init=-0.5
+            ),
         },
-        sampler_options={"frontier": 0.2},
-        curriculum={**_NO_TASK_GOALS, "round_episodes": 128, "round_steps": 6000},
+        # In many dimensions a rarely visited state is seldom hit again, so the goals start easy and stay near old ones.
+        sampler_options={"frontier": 0.1, "start": "radius", "start_radius": 1.5, "n_old_goals": 200},
+        curriculum={**_NO_TASK_GOALS, "round_episodes": 128, "round_steps": 1000},
     )
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sb3_goalgan.samplers.neighbours import kd_tree
+from sb3_goalgan.samplers.neighbours import k_nearest, kd_tree
 
 CAPACITY = 4096
 _COARSENING = 1.25
@@ -41,14 +41,14 @@ class Archive:
 
     def nearest(self, points: np.ndarray) -> np.ndarray:
         """Return the index of the stored point that is nearest to each of ``points``."""
-        return kd_tree(self._points).query(points / self.tolerance)[1]
+        return k_nearest(self._points, points / self.tolerance)[1][:, 0]
 
     def densities(self, n_neighbours: int) -> np.ndarray:
         """Return, for each point, the counts of the ``n_neighbours`` nearest over the square of how far they reach.
 
         The square serves in any dimension: a higher power would let a few outliers outweigh everything else.
         """
-        distances, nearest = kd_tree(self._points).query(self._points, np.arange(min(n_neighbours, len(self))) + 1)
+        distances, nearest = k_nearest(self._points, self._points, n_neighbours)
         return self.counts[nearest].sum(1) / np.maximum(distances[:, -1], self.spacing) ** 2
 
     def sample(self, n: int, rng: np.random.Generator, weights: np.ndarray | None = None) -> np.ndarray:
@@ -62,9 +62,9 @@ class Archive:
 
     def _merge(self, points: np.ndarray, counts: np.ndarray) -> None:
         if len(self) and len(points):
-            _, nearest = kd_tree(self._points).query(points, distance_upper_bound=self.spacing)
-            known = nearest < len(self)
-            self.counts = self.counts + np.bincount(nearest[known], counts[known], minlength=len(self))
+            distances, nearest = k_nearest(self._points, points)
+            known = distances[:, 0] < self.spacing
+            self.counts = self.counts + np.bincount(nearest[known, 0], counts[known], minlength=len(self))
             points, counts = points[~known], counts[~known]
         tree, free = kd_tree(points), np.ones(len(points), dtype=bool)
         kept, totals = [], []

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sb3_goalgan.arguments import check_number
-from sb3_goalgan.samplers.neighbours import kd_tree
+from sb3_goalgan.samplers.neighbours import k_nearest
 
 
 def success_rates(goals: np.ndarray, successes: np.ndarray, n_neighbours: int) -> np.ndarray:
@@ -23,7 +23,7 @@ def success_rates(goals: np.ndarray, successes: np.ndarray, n_neighbours: int) -
     distinct, index = np.unique(goals, axis=0, return_inverse=True)
     index = index.reshape(-1)
     tries, hits = np.bincount(index), np.bincount(index, successes)
-    _, nearest = kd_tree(distinct).query(distinct, np.arange(min(n_neighbours, len(distinct))) + 1)
+    _, nearest = k_nearest(distinct, distinct, n_neighbours)
     needed = tries[nearest].cumsum(1) - tries[nearest] < n_neighbours
     return ((hits[nearest] * needed).sum(1) / (tries[nearest] * needed).sum(1))[index]
 

@@ -59,8 +59,8 @@ class Frontier:
     def rarity_at(self, points: np.ndarray) -> np.ndarray:
         return self._rarity[self.visited.nearest(points)]
 
-    def sample_rare(self, n: int) -> np.ndarray:
-        return self.visited.sample(n, self._rng, self._rarity)
+    def sample_rare(self, n: int, sharpness: float = 1.0) -> np.ndarray:
+        return self.visited.sample(n, self._rng, self._rarity**sharpness)
 
     def within_reach(self, goals: np.ndarray, space: GoalSpace) -> np.ndarray:
         """Scatter goals, but keep them near a visited state. Only at rare ones may they stride further out."""

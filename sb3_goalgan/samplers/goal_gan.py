@@ -28,6 +28,8 @@ MIN_SPREAD = 0.1
 COLD_START_FACTOR = 3
 #: As a share of the positives' spread.
 CROWD_RADIUS = 0.7
+#: Beyond this a single state takes all the weight.
+MAX_SHARPNESS = 10
 
 
 class GoalGANSampler(GoalSampler):
@@ -43,6 +45,8 @@ class GoalGANSampler(GoalSampler):
     :param start_radius: In tolerances
     :param frontier: Share of the GAN's positive examples that are rarely visited states. Above 0 it also keeps new
         goals within reach of a visited state, and archives only goals that were reached. 0 is the paper's method.
+    :param sharpness: Power of a state's rarity in its chance of being drawn. 3 keeps goals to the very edge of what has
+        been visited, which suits an agent that explores on after its goal.
     :param max_stride: While most goals are reached, those at the frontier stride up to this many times further out.
         0.5 suits an agent that explores on after its goal. Too large a value scatters goals over the whole box.
     :param gan_steps: Updates of each network in a round
@@ -62,6 +66,7 @@ class GoalGANSampler(GoalSampler):
         start: str = "hybrid",
         start_radius: float = 2.0,
         frontier: float = 0.35,
+        sharpness: float = 1.0,
         max_stride: float = 2.0,
         gan_steps: int = 60,
         gan_width: int = 64,
@@ -75,6 +80,7 @@ class GoalGANSampler(GoalSampler):
         self.start = check_choice("start", start, ("visited", "radius", "hybrid"))
         self.start_radius = check_number("start_radius", start_radius, positive=True)
         self.frontier = check_number("frontier", frontier, most=1)
+        self.sharpness = check_number("sharpness", sharpness, most=MAX_SHARPNESS)
         self.max_stride = check_number("max_stride", max_stride, positive=True)
         self.gan_steps = check_count("gan_steps", gan_steps)
         self.gan_width = check_count("gan_width", gan_width)
@@ -116,8 +122,7 @@ class GoalGANSampler(GoalSampler):
             metrics = self._fit(self._positives(episodes.goals[intermediate]), episodes.goals[labelled & ~intermediate])
             self.archive.add(episodes.goals[labelled & episodes.successes if self.frontier else labelled])
         else:
-            n_near = {"visited": 0, "hybrid": N_TARGETS // 2, "radius": N_TARGETS}[self.start]
-            metrics = self._fit(np.vstack([self._near_start(n_near), visited[: N_TARGETS - n_near]]), visited[:0])
+            metrics = self._fit(self._first_positives(visited), visited[:0])
         return {
             **metrics,
             "gan/restarts": self.n_restarts,
@@ -147,10 +152,16 @@ class GoalGANSampler(GoalSampler):
             getattr(self, name).load_state_dict(state[name])
         self._targets, self.n_restarts = state["targets"], state["n_restarts"]
 
+    def _first_positives(self, visited: np.ndarray) -> np.ndarray:
+        if self.start == "visited" and self.frontier:
+            return self._positives(visited[:0])
+        n_near = {"visited": 0, "hybrid": N_TARGETS // 2, "radius": N_TARGETS}[self.start]
+        return np.vstack([self._near_start(n_near), visited[: N_TARGETS - n_near]])
+
     def _positives(self, intermediate: np.ndarray) -> np.ndarray:
         """Mix in rarely visited states. They also stand in when all goals are too easy or too hard."""
         n_rare = round(N_TARGETS * max(self.frontier, 1 - len(intermediate) / MIN_POSITIVES))
-        goals = self.explored.sample_rare(n_rare)
+        goals = self.explored.sample_rare(n_rare, self.sharpness)
         if n_rare < N_TARGETS:
             # The face of every wall looks intermediate for ever, so well-trodden ground counts for less.
             weights = self.explored.rarity_at(intermediate) ** bool(self.frontier)
@@ -191,7 +202,7 @@ class GoalGANSampler(GoalSampler):
 
     def _favour_rare(self, candidates: np.ndarray) -> np.ndarray:
         """Choose the round's new goals. The GAN blurs its targets across thin walls, onto well-trodden ground."""
-        weights = self.explored.rarity_at(candidates) ** self.frontier
+        weights = self.explored.rarity_at(candidates) ** (self.frontier * self.sharpness)
         return self.rng.choice(candidates, self.n_new_goals, replace=False, p=weights / weights.sum())
 
     def _generate(self, n: int) -> np.ndarray:

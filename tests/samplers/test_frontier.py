@@ -41,3 +41,12 @@ def test_goals_stride_out_while_they_are_reached_and_fall_back_when_not(max_stri
             frontier.adapt_stride(success_rate)
         beyond = SPACE.distance(frontier.within_reach(far, SPACE), np.array([40.0, 0]))
         assert beyond == pytest.approx(FRONTIER_REACH * stride)
+
+
+def test_sharpness_is_a_power_on_the_chance_of_each_state():
+    frontier = explored()
+    points = frontier.visited.points
+    for sharpness in (0, 1, 3):
+        weights = frontier.rarity_at(points) ** sharpness
+        expected = weights[points[:, 0] > 30].sum() / weights.sum()
+        assert np.mean(frontier.sample_rare(5000, sharpness)[:, 0] > 30) == pytest.approx(expected, abs=0.02)

@@ -101,3 +101,12 @@ def test_rounds_mix_new_goals_with_archived_ones():
     goals = sampler.propose()
     archived = np.isclose(goals[:, None], sampler.archive.points).all(2).any(1)
     assert archived.tolist() == [False] * 100 + [True] * 50
+
+
+def test_sharpness_moves_the_first_goals_out_to_the_edge_of_what_was_visited():
+    radii = []
+    for sharpness in (0, 3):
+        sampler = started(start="visited", frontier=0.9, sharpness=sharpness, max_stride=0.5)
+        play_round(sampler, 4)
+        radii.append(np.median(np.linalg.norm(new_goals(sampler), axis=1)))
+    assert radii[0] + 0.4 < radii[1] < 4.3

@@ -3,11 +3,12 @@ import pytest
 import torch as th
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist, pdist
 
 from sb3_goalgan.samplers.archive import Archive
 from sb3_goalgan.samplers.difficulty import Difficulty, success_rates
 from sb3_goalgan.samplers.lsgan import LSGAN, discriminator_loss, generator_loss
+from sb3_goalgan.samplers.neighbours import k_nearest
 
 
 def test_losses_are_those_of_equation_4_5():
@@ -68,3 +69,13 @@ def test_many_zeros_do_not_crash_when_denormals_are_flushed():
     finally:
         th.set_flush_denormal(False)
     assert archive.counts.tolist() == [200, 3]
+
+
+@pytest.mark.parametrize("n_dims", [1, 8, 9, 30])
+@pytest.mark.parametrize(("n_points", "k"), [(100, 1), (100, 5), (3, 5)])
+def test_nearest_neighbours_are_exact_in_any_dimension_even_far_from_the_origin(n_dims, n_points, k):
+    rng = np.random.default_rng(0)
+    points, queries = (rng.normal(1e7, 1, (n, n_dims)) for n in (n_points, 300))
+    distances, indices = k_nearest(points, queries, k)
+    np.testing.assert_array_equal(indices, cdist(queries, points).argsort(1)[:, :k])
+    np.testing.assert_allclose(distances, np.sort(cdist(queries, points))[:, :k], atol=1e-6)
