@@ -11,8 +11,8 @@ from sb3_goalgan.plotting import to_pixels
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-#: After a picture, the next waits this many times as long as it took to draw: at most 1% of the run.
-_PATIENCE = 100
+#: After a picture, the next waits this many times as long as it took to draw: at most 0.5% of the run.
+_PATIENCE = 200
 
 
 class PictureLog:

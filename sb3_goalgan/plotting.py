@@ -26,6 +26,10 @@ class LabelledGoals:
     intermediate: np.ndarray
     hard: np.ndarray
 
+    @property
+    def title(self) -> str:
+        return f"{self.steps:,} steps"
+
 
 def plot_goals(rounds: Sequence[LabelledGoals], space: GoalSpace, walls: np.ndarray) -> Figure:
     """Draw one panel for each round."""
@@ -35,9 +39,22 @@ def plot_goals(rounds: Sequence[LabelledGoals], space: GoalSpace, walls: np.ndar
         for label, colour in _COLOURS.items():
             x, y = _xy(getattr(labelled, label))
             axes.scatter(x, y, s=12, color=colour, alpha=0.75, linewidths=0, label=label)
-        axes.set_title(f"{labelled.steps:,} steps")
+        axes.set_title(labelled.title)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False, markerscale=2)
     return figure
+
+
+def film_goals(rounds: Sequence[LabelledGoals], space: GoalSpace, walls: np.ndarray) -> list[np.ndarray]:
+    """Return the pixels of one frame for each round. The figure is built and laid out once."""
+    figure = plot_goals(rounds[:1], space, walls)
+    frames, (axes,) = [to_pixels(figure)], figure.axes
+    figure.set_layout_engine("none")
+    for labelled in rounds[1:]:
+        for dots in axes.collections[-len(_COLOURS) :]:
+            dots.set_offsets(_xy(getattr(labelled, str(dots.get_label()))).T)
+        axes.set_title(labelled.title)
+        frames.append(to_pixels(figure))
+    return frames
 
 
 def plot_coverage(goals: np.ndarray, success_rates: np.ndarray, space: GoalSpace, walls: np.ndarray) -> Figure:

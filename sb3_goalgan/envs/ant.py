@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from importlib.resources import files
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from sb3_goalgan.envs.goal_task import Body, GoalTask
 from sb3_goalgan.envs.layout import Arena, Layout, grid_points
@@ -14,6 +13,24 @@ from sb3_goalgan.goals import GoalSpace
 START_POSE = (0, 0, 0.55, 1, 0, 0, 0, 0, 1, 0, -1, 0, -1, 0, 1)
 UPRIGHT_HEIGHTS = (0.3, 1.0)
 WALL_HEIGHT = 1.0
+
+
+def _quaternion_products() -> np.ndarray:
+    """Return the map, shape (16, 9), from the products q_i q_j of a quaternion (w, x, y, z) to its rotation matrix."""
+    identity, table = np.eye(3), np.zeros((4, 4, 3, 3))
+    # R = (w^2 - v.v) I + 2 v v^T + 2 w [v]x
+    table[range(4), range(4)] = np.multiply.outer([1, -1, -1, -1], identity)
+    table[1:, 1:] += 2 * np.einsum("ia,jb->ijab", identity, identity)
+    table[0, 1:] = 2 * np.cross(identity[None], identity[:, None])
+    return table.reshape(16, 9)
+
+
+_QUATERNION_PRODUCTS = _quaternion_products()
+
+
+def rotation_matrices(quaternions: np.ndarray) -> np.ndarray:
+    """Map unit quaternions, shape (n, 4), to matrices, row by row. SciPy's checks cost several times this."""
+    return np.einsum("ni,nj->nij", quaternions, quaternions).reshape(-1, 16) @ _QUATERNION_PRODUCTS
 
 
 def build_model(walls: np.ndarray, torque: float) -> mujoco.MjModel:
@@ -63,7 +80,7 @@ class Ant(Body):
 
     def observe(self, rows: np.ndarray) -> np.ndarray:
         state = self.simulator.states[rows, 1:]
-        rotation = Rotation.from_quat(state[:, 3:7], scalar_first=True).as_matrix().reshape(-1, 9)
+        rotation = rotation_matrices(state[:, 3:7])
         return np.concatenate([state, rotation, state[:, :3]], axis=1, dtype=np.float32)
 
     def render(self, row: int, goal: np.ndarray, arena: Arena) -> np.ndarray:

@@ -10,9 +10,9 @@ from sb3_goalgan import evaluation
 from sb3_goalgan.callbacks import CoverageCallback
 from sb3_goalgan.callbacks.success import acting_with, check_task
 from sb3_goalgan.experiments import build, figures
+from sb3_goalgan.experiments.cpu import use_cpu_well
 from sb3_goalgan.experiments.recipe import Recipe
 from sb3_goalgan.experiments.run_folder import RunFolder
-from sb3_goalgan.experiments.train import use_cpu_well
 from sb3_goalgan.seeding import make_rng
 
 GIF_EPISODES = 3
@@ -29,7 +29,7 @@ def evaluate(out: str | Path, gif: Path | None = None, task: str | None = None, 
     recipe = recipe if task is None else replace(recipe, test_task=task)
     if not folder.model_file.exists():
         raise FileNotFoundError(f"The run in {out} has not finished. Finish it with: sb3-goalgan resume {out}")
-    use_cpu_well(threads)
+    use_cpu_well()
     model = build.algorithm_class(recipe).load(folder.model_file, device="cpu")
     check_task(model, recipe.test_task)
     scorer = build.make_scorer(recipe, threads)

@@ -7,7 +7,7 @@ import numpy as np
 
 from sb3_goalgan.callbacks import CoverageCallback
 from sb3_goalgan.experiments.progress import Progress
-from sb3_goalgan.plotting import plot_curves, plot_goals, to_pixels
+from sb3_goalgan.plotting import film_goals, plot_curves, plot_goals
 
 #: The panels of goals.png, as shares of the run. Goals move most at its start.
 _PANEL_TIMES = np.array([0, 0.1, 0.25, 0.5, 1])
@@ -23,7 +23,7 @@ def save_run_figures(folder: Path, progress: Progress) -> None:
         panels = np.unique(np.rint(_PANEL_TIMES * (len(frames) - 1)).astype(int))
         plot_goals([frames[index] for index in panels], space, walls).savefig(folder / "goals.png")
         shown = frames[:: -(-len(frames) // GIF_FRAMES)]
-        save_gif(folder / "goals.gif", [to_pixels(plot_goals([frame], space, walls)) for frame in shown], 0.3)
+        save_gif(folder / "goals.gif", film_goals(shown, space, walls), 0.3)
 
 
 def save_gif(path: Path, frames: list[np.ndarray], seconds_per_frame: float) -> None:

@@ -5,8 +5,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import torch as th
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.logger import CSVOutputFormat, Logger, TensorBoardOutputFormat
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
@@ -15,6 +13,7 @@ from sb3_goalgan import files
 from sb3_goalgan.arguments import check_count
 from sb3_goalgan.callbacks.checkpoints import AtomicCheckpointCallback, list_checkpoints, load_checkpoint
 from sb3_goalgan.experiments import build, figures
+from sb3_goalgan.experiments.cpu import ThreadsForUpdates, use_cpu_well
 from sb3_goalgan.experiments.progress import Progress
 from sb3_goalgan.experiments.recipe import Recipe
 from sb3_goalgan.experiments.run_folder import FORMAT_VERSION, RunFolder, read_json, versions, write_json
@@ -44,17 +43,8 @@ def resume(out: str | Path, settings: Settings = Settings()) -> dict[str, Any]: 
     return read_json(folder.result_file)
 
 
-def use_cpu_well(n_threads: int) -> None:
-    """Process-wide settings, which only a recipe may change."""
-    th.set_num_threads(n_threads)
-    th.set_flush_denormal(True)
-    th.set_float32_matmul_precision("medium")
-    # Once glibc has freed a large block it reuses memory up to that size, instead of mapping new pages for each tensor.
-    np.empty(30 << 20, dtype=np.uint8)
-
-
 def _run(folder: RunFolder, recipe: Recipe, seed: int, settings: Settings) -> None:
-    use_cpu_well(settings.threads)
+    use_cpu_well()
     write_json(folder.path / "versions.json", versions())
     env = build.make_env(recipe, recipe.n_envs, settings.threads)
     if checkpoints := list_checkpoints(folder.checkpoints):
@@ -66,11 +56,12 @@ def _run(folder: RunFolder, recipe: Recipe, seed: int, settings: Settings) -> No
     saver = AtomicCheckpointCallback(
         folder.checkpoints, every_seconds=settings.checkpoint_seconds, extra=progress.snapshot
     )
+    callbacks = (ThreadsForUpdates(settings.threads), curriculum, scorer, progress, saver)
     model.set_logger(_attempt_logger(folder.path, model.num_timesteps))
     try:
         model.learn(
             max(1, recipe.steps // recipe.action_repeat) - model.num_timesteps,
-            callback=[callback for callback in (curriculum, scorer, progress, saver) if callback is not None],
+            callback=[callback for callback in callbacks if callback is not None],
             log_interval=8 * recipe.n_envs if isinstance(model, OffPolicyAlgorithm) else 1,
             reset_num_timesteps=False,
             progress_bar=settings.progress_bar,

@@ -9,6 +9,8 @@ from sb3_goalgan.hindsight.features import GoalFeatures
 
 _VELOCITY = slice(15, 17)
 _ROTATION = 29
+#: From the first five entries of the rotation matrix to (R00 + R11, R10 - R01), which points along the heading.
+_TO_HEADING = [[1.0, 0.0], [0.0, -1.0], [0.0, 0.0], [0.0, 1.0], [1.0, 0.0]]
 #: Entries of the observation that do not depend on the heading, each with a typical value and spread.
 _BODY = {
     2: (0.6, 0.25),  # height
@@ -31,6 +33,7 @@ class AntFeatures(GoalFeatures):
     entries: th.Tensor
     typical: th.Tensor
     spread: th.Tensor
+    to_heading: th.Tensor
 
     def __init__(self, observation_space: gym.spaces.Dict, **kwargs: Any) -> None:
         super().__init__(observation_space, **kwargs)
@@ -39,16 +42,17 @@ class AntFeatures(GoalFeatures):
         self.register_buffer("entries", th.tensor(list(_BODY)), persistent=False)
         self.register_buffer("typical", typical, persistent=False)
         self.register_buffer("spread", spread, persistent=False)
+        self.register_buffer("to_heading", th.tensor(_TO_HEADING), persistent=False)
 
     def forward(self, observations: dict[str, th.Tensor]) -> th.Tensor:
-        state = observations["observation"]
-        position, goal = self.scale(observations["achieved_goal"]), self.scale(observations["desired_goal"])
-        offset = (observations["desired_goal"] - observations["achieved_goal"]) / self.tolerance
-        direction = offset / offset.norm(dim=1, keepdim=True).clamp(min=1)
-        r = state[:, _ROTATION : _ROTATION + 5]
-        heading = th.complex(r[:, 0:1] + r[:, 4:5], r[:, 3:4] - r[:, 1:2]).sgn()
-        vectors = th.stack([state[:, _VELOCITY], 2 * direction, goal - position, -position], dim=1)
-        turned = th.view_as_real(th.view_as_complex(vectors) * heading.conj()).flatten(1)
+        # Each call into torch costs more than its arithmetic, so nothing is computed twice.
+        state, achieved = observations["observation"], observations["achieved_goal"]
+        error, unit = observations["desired_goal"] - achieved, 2 / self.half_width
+        position, way, offset = (achieved - self.centre) * unit, error * unit, error / self.tolerance
+        direction = offset / th.linalg.vector_norm(offset, dim=1, keepdim=True).clamp_(min=1)
+        heading = th.view_as_complex(state[:, _ROTATION : _ROTATION + 5] @ self.to_heading).sgn_()
+        vectors = th.stack([state[:, _VELOCITY], direction + direction, way, -position], dim=1)
+        turned = th.view_as_real(th.view_as_complex(vectors) * heading.conj()[:, None]).flatten(1)
         body = (state.index_select(1, self.entries) - self.typical) / self.spread
-        distance = (goal - position).norm(dim=1, keepdim=True) - 1
-        return th.cat([body, turned, th.view_as_real(heading)[:, 0], position, goal, distance], dim=1)
+        distance = th.linalg.vector_norm(way, dim=1, keepdim=True) - 1
+        return th.cat([body, turned, th.view_as_real(heading), position, position + way, distance], dim=1)

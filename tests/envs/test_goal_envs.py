@@ -1,6 +1,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from sb3_goalgan.envs import make_batched
 from sb3_goalgan.episodes import GoalPool
@@ -49,6 +50,15 @@ def test_ants_are_as_specified(name, n_goals, tolerance, far_goal, substeps, tor
     assert (simulator.model.geom_solimp[:, :3] == [0.8, 0.8, 0.01]).all()
     state = env.reset()[0]["observation"]
     np.testing.assert_allclose(state[29:], [1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0.55])
+
+
+def test_the_ant_observes_the_rotation_matrix_of_its_quaternion():
+    env = make("AntFree", [4, 4])
+    env.action_space.seed(0)
+    states = np.array([env.step(env.action_space.sample())[0]["observation"] for _ in range(20)])
+    rotations = Rotation.from_quat(states[:, 3:7], scalar_first=True)
+    assert rotations.magnitude().max() > 0.2
+    np.testing.assert_allclose(states[:, 29:38], rotations.as_matrix().reshape(-1, 9), atol=1e-6)
 
 
 @pytest.mark.parametrize(("name", "ends"), [("AntUMaze", True), ("AntUMazeLarge", False)])
