@@ -1,4 +1,4 @@
-"""Checks of users' arguments, with errors that quote the value and the remedy."""
+"""Checks of users' arguments and files, with errors that quote the value and the remedy."""
 
 import math
 from collections.abc import Collection
@@ -27,3 +27,9 @@ def check_choice(name: str, value: str, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"`{name}` is {value!r}. Choose one of: {', '.join(choices)}.")
     return value
+
+
+def check_format(what: object, version: int, newest: int) -> None:
+    """Refuse something that a later release saved."""
+    if version > newest:
+        raise ValueError(f"{what} has format {version}, and this release reads up to {newest}. Upgrade sb3_goalgan.")

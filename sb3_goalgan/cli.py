@@ -141,7 +141,6 @@ def check(env_id: Annotated[str, tyro.conf.arg(metavar="ENV_ID")], /) -> None:
     """
     from sb3_goalgan.diagnosis import check_goal_env
 
-    sys.path.append(str(Path.cwd()))  # So that a module in the current folder can register the env.
     print(diagnosis := check_goal_env(env_id))
     if not diagnosis.ok:
         sys.exit(1)
@@ -182,6 +181,7 @@ def _print_result(result: dict[str, Any], folder: Path) -> None:
 
 
 def main(args: Sequence[str] | None = None) -> None:
+    sys.path.append(str(Path.cwd()))  # So that a module in the current folder can hold an env or a sampler.
     commands = {command.__name__: command for command in (train, resume, evaluate, sweep, report, check)}
     try:
         tyro.extras.subcommand_cli_from_dict(commands, prog="sb3-goalgan", args=args)  # type: ignore[arg-type]

@@ -2,19 +2,15 @@
 
 import copy
 from dataclasses import dataclass, field
-from importlib import import_module
-from importlib.metadata import version
-from importlib.util import find_spec
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
+from sb3_goalgan.envs.making import make_registered
 from sb3_goalgan.goals import GOAL_KEYS, GoalSurvey
 from sb3_goalgan.wrappers import GoalWrapper
 
-#: Packages that register goal envs when they are imported.
-_ENV_PACKAGES = ("gymnasium_robotics", "panda_gym")
 _LEAK_STEPS = 5
 
 
@@ -66,23 +62,6 @@ def check_goal_env(env: gym.Env | str, **wrapper_kwargs: Any) -> Diagnosis:
     if isinstance(env, str):
         made.close()
     return diagnosis
-
-
-def make_registered(env_id: str, **kwargs: Any) -> gym.Env:
-    """Like ``gym.make``, but it imports the known packages of goal envs, and explains their version trouble."""
-    if env_id not in gym.registry and ":" not in env_id:
-        for package in filter(find_spec, _ENV_PACKAGES):
-            import_module(package)
-    try:
-        return gym.make(env_id, **kwargs)
-    except AssertionError as error:
-        if "Fetch" in env_id or "Hand" in env_id:
-            raise ValueError(
-                f"gymnasium-robotics {version('gymnasium-robotics')} cannot build Fetch or Hand envs on MuJoCo 3.12 "
-                f"and later, and this is MuJoCo {version('mujoco')}. Install the `robotics` extra, or pip install "
-                "'mujoco<3.12'."
-            ) from error
-        raise
 
 
 def _describe_goals(diagnosis: Diagnosis, env: GoalWrapper, survey: GoalSurvey) -> None:

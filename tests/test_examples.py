@@ -1,5 +1,6 @@
 """The examples, and the snippets of the README and the manual, with their step budgets cut short."""
 
+import json
 import re
 import runpy
 import subprocess
@@ -51,6 +52,17 @@ def test_own_env(short_learning):
 
 def test_own_sampler_learns():
     assert runpy.run_path(str(ROOT / "examples/own_sampler.py"))["coverage"].history[-1].value > 0.15
+
+
+def test_own_body_learns_by_its_own_command_and_is_a_single_env_too(tmp_path):
+    example = ROOT / "examples/own_body.py"
+    program, *arguments = re.search(r"&& (sb3-goalgan .*)", example.read_text())[1].split()
+    command = [Path(sys.executable).with_name(program), *arguments, "--threads", "1", "--out", tmp_path]
+    subprocess.run(command, cwd=example.parent, check=True)
+    curve = json.loads((tmp_path / "result.json").read_text())["curve"]
+    assert curve[-1][-1] > 0.8
+    script = "import gymnasium; env = gymnasium.make('own_body:Boat-v0'); env.reset(); print(env.step([1, 0])[0])"
+    assert "0.04" in subprocess.check_output([sys.executable, "-c", script], cwd=example.parent, text=True)
 
 
 @pytest.mark.parametrize(

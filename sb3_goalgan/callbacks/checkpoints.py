@@ -15,7 +15,7 @@ from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize, unwrap_vec_normalize
 
 from sb3_goalgan import files
-from sb3_goalgan.arguments import check_count, check_number
+from sb3_goalgan.arguments import check_count, check_format, check_number
 from sb3_goalgan.seeding import make_rng
 
 FORMAT_VERSION = 1
@@ -107,10 +107,7 @@ def load_checkpoint(path: str | Path, algorithm: type[Model], env: VecEnv, devic
     """
     path = Path(path)
     state = pickle.loads((path / "state.pkl").read_bytes())
-    if state["format_version"] > FORMAT_VERSION:
-        raise ValueError(
-            f"{path} has format {state['format_version']}, newer than {FORMAT_VERSION}. Upgrade sb3_goalgan."
-        )
+    check_format(path, state["format_version"], FORMAT_VERSION)
     if (statistics := path / "vec_normalize.pkl").exists():
         normaliser = unwrap_vec_normalize(env)
         env = VecNormalize.load(str(statistics), env if normaliser is None else normaliser.venv)

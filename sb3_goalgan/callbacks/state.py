@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sb3_goalgan.arguments import check_format
 from sb3_goalgan.goals import Episodes, GoalSpace, GoalSurvey
 from sb3_goalgan.samplers import GoalSampler
 
@@ -51,11 +52,7 @@ class CurriculumState:
 
     @classmethod
     def restore(cls, sampler: GoalSampler, saved: dict[str, Any]) -> CurriculumState:
-        if saved["format_version"] > FORMAT_VERSION:
-            raise ValueError(
-                f"This model's curriculum has format {saved['format_version']}, and this sb3_goalgan reads up to "
-                f"{FORMAT_VERSION}. Upgrade sb3_goalgan."
-            )
+        check_format("This model's curriculum", saved["format_version"], FORMAT_VERSION)
         if saved["sampler_class"] != type(sampler).__name__:
             raise ValueError(
                 f"This model carries a curriculum of {saved['sampler_class']}, but the callback has "

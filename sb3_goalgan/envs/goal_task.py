@@ -1,6 +1,7 @@
 """Reach a point: the task shared by the point and the ant."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
@@ -113,7 +114,9 @@ class GoalEnv(TaskEnv, IndicatorGoals, CurriculumPort):
 
     batch: GoalTask
 
-    def __init__(self, task: GoalTask | str, render_mode: str | None = None, row: int = 0, **kwargs: Any) -> None:
+    def __init__(
+        self, task: Task | Callable | str, render_mode: str | None = None, row: int = 0, **kwargs: Any
+    ) -> None:
         super().__init__(task, render_mode, row, **kwargs)
         self.goal_space = self.batch.goal_space
         self.distance_weight = self.batch.distance_weight

@@ -2,6 +2,7 @@
 
 import pkgutil
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
 import gymnasium as gym
@@ -50,6 +51,11 @@ class Task(ABC):
     def close(self) -> None: ...
 
 
+def build_task(builder: Callable[..., Task] | str, n_envs: int, **kwargs: Any) -> Task:
+    """Call ``builder``, which may be an import path."""
+    return (pkgutil.resolve_name(builder) if isinstance(builder, str) else builder)(n_envs, **kwargs)
+
+
 def clean_actions(actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return actions within [-1, 1], and which rows were not finite. Those count as a diverged simulation."""
     finite = np.isfinite(actions).all(1)
@@ -66,17 +72,19 @@ def observation_at(observations: Observations, index: int) -> Any:
 class TaskEnv(gym.Env):
     """One row of a task.
 
-    :param task: A task, or the import path of a function that builds one from ``n_envs`` and ``kwargs``
+    :param task: A task, or a function that builds one from ``n_envs`` and ``kwargs``, or its import path
     :param render_mode: None or ``"rgb_array"``
     :param row: Which row of the task this env is
     """
 
     metadata: ClassVar[dict[str, Any]] = {"render_modes": ["rgb_array"], "render_fps": 25}  # type: ignore[misc]
 
-    def __init__(self, task: Task | str, render_mode: str | None = None, row: int = 0, **kwargs: Any) -> None:
+    def __init__(
+        self, task: Task | Callable | str, render_mode: str | None = None, row: int = 0, **kwargs: Any
+    ) -> None:
         if render_mode not in (None, "rgb_array"):
             raise ValueError(f"`render_mode` is {render_mode!r}. Use 'rgb_array' or None.")
-        self.batch = pkgutil.resolve_name(task)(1, **kwargs) if isinstance(task, str) else task
+        self.batch = task if isinstance(task, Task) else build_task(task, 1, **kwargs)
         self.row = row
         self.render_mode = render_mode
         self.observation_space = self.batch.observation_space

@@ -11,8 +11,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecMonitor
 from sb3_goalgan.callbacks import CoverageCallback, CurriculumCallback, SuccessCallback
 from sb3_goalgan.callbacks.scoring import ScoreCallback
 from sb3_goalgan.callbacks.success import check_task
-from sb3_goalgan.diagnosis import make_registered
-from sb3_goalgan.envs import make_batched
+from sb3_goalgan.envs.making import has_batched_form, make_batched, make_registered
 from sb3_goalgan.envs.registry import NAMESPACE
 from sb3_goalgan.evaluation import require_goal_env
 from sb3_goalgan.experiments.recipe import ALGORITHMS, Recipe
@@ -32,7 +31,7 @@ def algorithm_class(recipe: Recipe) -> type[BaseAlgorithm]:
 
 def make_env(recipe: Recipe, n_envs: int, n_threads: int = 1, **overrides: Any) -> VecEnv:
     kwargs = {**recipe.env, **overrides}
-    if recipe.env_id.startswith(NAMESPACE):
+    if has_batched_form(recipe.env_id):
         if recipe.env_id.startswith(_MUJOCO_PREFIXES):
             kwargs["n_threads"] = n_threads
         return make_batched(recipe.env_id, n_envs, action_repeat=recipe.action_repeat, **kwargs)
@@ -63,9 +62,7 @@ def make_curriculum(recipe: Recipe, n_threads: int) -> CurriculumCallback | None
 
 def make_scorer(recipe: Recipe, n_threads: int) -> ScoreCallback:
     # Idle rows of a batch still cost physics, so MuJoCo envs play several episodes each.
-    n_envs = (
-        10 if not recipe.env_id.startswith(NAMESPACE) else 50 if recipe.env_id.startswith(_MUJOCO_PREFIXES) else 200
-    )
+    n_envs = 10 if not has_batched_form(recipe.env_id) else 50 if recipe.env_id.startswith(_MUJOCO_PREFIXES) else 200
     horizon = {} if recipe.test_horizon is None else {"max_episode_steps": recipe.test_horizon}
     env, every = make_env(recipe, n_envs, n_threads, **horizon), max(1, recipe.eval_every // recipe.action_repeat)
     if recipe.test == "success":

@@ -19,7 +19,7 @@ GIF_EPISODES = 3
 GIF_FRAMES_PER_EPISODE = 100
 
 
-def evaluate(out: str | Path, gif: Path | None = None, task: str | None = None, threads: int = 1) -> float:
+def evaluate(out: str | Path, gif: Path | None = None, task: str | None = None) -> float:
     """Return the score of the run in ``out``, and redraw its coverage map if it has one.
 
     :param task: Replaces the recipe's ``test_task``
@@ -32,7 +32,7 @@ def evaluate(out: str | Path, gif: Path | None = None, task: str | None = None, 
     use_cpu_well()
     model = build.algorithm_class(recipe).load(folder.model_file, device="cpu")
     check_task(model, recipe.test_task)
-    scorer = build.make_scorer(recipe, threads)
+    scorer = build.make_scorer(recipe, n_threads=1)
     score = scorer.score(model)
     if isinstance(scorer, CoverageCallback):
         scorer.figure().savefig(folder.path / "coverage.png")

@@ -12,6 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from sb3_goalgan import files
+from sb3_goalgan.arguments import check_format
 from sb3_goalgan.experiments.recipe import Recipe
 
 FORMAT_VERSION = 1
@@ -91,10 +92,7 @@ def read_json(path: Path) -> dict[str, Any]:
         raise ValueError(f"{path} is not valid JSON ({error}). Restore the file, or run again.") from error
     if not isinstance(data, dict):
         raise ValueError(f"{path} was not written by sb3_goalgan. Move it out of the folder.")
-    if data.get("format_version", 0) > FORMAT_VERSION:
-        raise ValueError(
-            f"{path} has format {data['format_version']}, newer than {FORMAT_VERSION}. Upgrade sb3_goalgan."
-        )
+    check_format(path, data.get("format_version", 0), FORMAT_VERSION)
     return data
 
 

@@ -10,7 +10,7 @@ from stable_baselines3.common.buffers import BaseBuffer
 from stable_baselines3.common.type_aliases import DictReplayBufferSamples
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
-from sb3_goalgan.arguments import check_count, check_number
+from sb3_goalgan.arguments import check_count, check_format, check_number
 from sb3_goalgan.hindsight.judge import Judge
 from sb3_goalgan.seeding import make_rng
 from sb3_goalgan.trajectories import Trajectories, stored_dtype
@@ -218,8 +218,5 @@ class HindsightReplayBuffer(HerReplayBuffer):
         return {name: value for name, value in vars(self).items() if name not in ("env", "_judge")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["format_version"] > FORMAT_VERSION:
-            raise ValueError(
-                f"This replay buffer has format {state['format_version']}. Upgrade sb3_goalgan to load it."
-            )
+        check_format("This replay buffer", state["format_version"], FORMAT_VERSION)
         vars(self).update(state, env=None)

@@ -16,12 +16,8 @@ from sb3_goalgan.hindsight.features import GoalFeatures
 _INITIAL_LOGIT = -2.0
 
 
-def _mlp(
-    n_inputs: int, n_outputs: int, widths: list[int], activation_fn: type[nn.Module], layer_norm: bool
-) -> nn.Sequential:
-    layers = create_mlp(
-        n_inputs, n_outputs, widths, activation_fn, post_linear_modules=[nn.LayerNorm] if layer_norm else []
-    )
+def _mlp(n_inputs: int, n_outputs: int, widths: list[int], activation_fn: type[nn.Module]) -> nn.Sequential:
+    layers = create_mlp(n_inputs, n_outputs, widths, activation_fn, post_linear_modules=[nn.LayerNorm])
     with th.no_grad():
         for weights in layers[-1].parameters():
             weights.mul_(0.05)
@@ -41,8 +37,7 @@ class StableCritic(nn.Module):
         n_inputs = features_extractor.features_dim + gym.spaces.flatdim(policy.action_space)
         shape: dict[str, Any] = policy.critic_kwargs
         self.q_networks = nn.ModuleList(
-            _mlp(n_inputs, 1, shape["net_arch"], policy.activation_fn, policy.layer_norm)
-            for _ in range(shape["n_critics"])
+            _mlp(n_inputs, 1, shape["net_arch"], policy.activation_fn) for _ in range(shape["n_critics"])
         )
         self.register_buffer("value_range", th.tensor(policy.value_range or (0.0, 0.0)))
 
@@ -90,7 +85,6 @@ class StablePolicy(TD3Policy):
     :param action_penalty: Weight of a penalty on the actor that grows without limit as an action nears its bound
     :param value_range: The least and the greatest possible return. Values, and so targets, stay within it. With a
         sparse reward and :class:`~sb3_goalgan.HindsightReplayBuffer`, a curriculum callback supplies it.
-    :param layer_norm: Whether hidden layers have LayerNorm
     """
 
     critic: StableCritic  # type: ignore[assignment]
@@ -104,12 +98,10 @@ class StablePolicy(TD3Policy):
         *,
         action_penalty: float = 0.003,
         value_range: tuple[float, float] | None = None,
-        layer_norm: bool = True,
         **kwargs: Any,
     ) -> None:
         self.action_penalty = check_number("action_penalty", action_penalty)
         self.value_range = None if value_range is None else (float(value_range[0]), float(value_range[1]))
-        self.layer_norm = layer_norm
         if self.value_range is not None and not self.value_range[0] < self.value_range[1]:
             raise ValueError(
                 f"`value_range` is {value_range}. Give (least, greatest), with the least below the greatest."
@@ -128,14 +120,12 @@ class StablePolicy(TD3Policy):
     def make_actor(self, features_extractor: BaseFeaturesExtractor | None = None) -> Actor:
         actor = super().make_actor(features_extractor)
         n_actions = gym.spaces.flatdim(self.action_space)
-        actor.mu = _mlp(actor.features_dim, n_actions, actor.net_arch, self.activation_fn, self.layer_norm).append(
-            nn.Tanh()
-        )
+        actor.mu = _mlp(actor.features_dim, n_actions, actor.net_arch, self.activation_fn).append(nn.Tanh())
         return actor.to(self.device)
 
     def make_critic(self, features_extractor: BaseFeaturesExtractor | None = None) -> StableCritic:  # type: ignore[override]
         return StableCritic(self, self.make_features_extractor()).to(self.device)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        own = ("action_penalty", "value_range", "layer_norm")
+        own = ("action_penalty", "value_range")
         return {**super()._get_constructor_parameters(), **{name: getattr(self, name) for name in own}}

@@ -6,6 +6,7 @@ import gymnasium as gym
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.noise import ActionNoise
 
+from sb3_goalgan.arguments import check_format
 from sb3_goalgan.sacx.buffers import FORMAT_VERSION, SACXBuffer
 
 
@@ -32,17 +33,12 @@ def check_gamma(gamma: float) -> float:
     return gamma
 
 
-def check_format(version: int, what: str) -> None:
-    if version > FORMAT_VERSION:
-        raise ValueError(f"This SACX {what} has format {version}, newer than {FORMAT_VERSION}. Upgrade sb3_goalgan.")
-
-
 def check_buffer(buffer: ReplayBuffer, tasks: Sequence[str], n_envs: int) -> None:
     if not isinstance(buffer, SACXBuffer):
         raise ValueError(
             f"The file holds a {type(buffer).__name__}, without reward vectors. Load a buffer that SACX saved."
         )
-    check_format(buffer.format_version, "buffer")
+    check_format("This SACX buffer", buffer.format_version, FORMAT_VERSION)
     if list(buffer.tasks) != list(tasks):
         raise ValueError(
             f"The buffer was saved with the tasks {list(buffer.tasks)}, but this model has {list(tasks)}. "

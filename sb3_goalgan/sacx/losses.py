@@ -13,7 +13,7 @@ VALUE_FLOOR = 0.01
 
 
 def critic_loss(
-    policy: SACXPolicy, states: th.Tensor, batch: Windows, rewards: th.Tensor, gamma: float, lambda_: float
+    policy: SACXPolicy, states: th.Tensor, batch: Windows, rewards: th.Tensor, gamma: float
 ) -> tuple[th.Tensor, th.Tensor]:
     """Return the cross-entropy against Retrace targets, and the trace coefficients inside trajectories.
 
@@ -32,7 +32,7 @@ def critic_loss(
             next_q = next_q.view(*shape[:-1], -1).sigmoid()
             # The window's last step has no successor, so its entry is dropped.
             log_target = next_actions.log_density(batch.unsquashed.roll(-1, dims=1).flatten(0, 1)).view(shape)[..., :-1]
-            traces = trace_coefficients(log_target, batch.log_densities[:, 1:], lambda_)
+            traces = trace_coefficients(log_target, batch.log_densities[:, 1:])
         discounts = gamma * ~batch.terminated
         targets = retrace((1 - gamma) * rewards, discounts, next_values, next_q, traces * batch.valid[:, 1:])
     logits = policy.value_logits(states[:, :-1].flatten(0, 1), batch.unsquashed.flatten(0, 1)).view(shape)

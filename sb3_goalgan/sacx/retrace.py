@@ -3,9 +3,9 @@
 import torch as th
 
 
-def trace_coefficients(log_target: th.Tensor, log_behaviour: th.Tensor, lambda_: float) -> th.Tensor:
-    """Return ``lambda * min(1, pi / b)`` from the log densities of the same actions."""
-    return lambda_ * (log_target - log_behaviour).clamp(max=0).exp()
+def trace_coefficients(log_target: th.Tensor, log_behaviour: th.Tensor) -> th.Tensor:
+    """Return ``min(1, pi / b)`` from the log densities of the same actions."""
+    return (log_target - log_behaviour).clamp(max=0).exp()
 
 
 def retrace(

@@ -19,7 +19,7 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback, Schedule
 from stable_baselines3.common.utils import obs_as_tensor
 
-from sb3_goalgan.arguments import check_choice, check_count, check_number
+from sb3_goalgan.arguments import check_choice, check_count, check_format, check_number
 from sb3_goalgan.pictures import PictureLog
 from sb3_goalgan.sacx import checks, logs, losses
 from sb3_goalgan.sacx.buffers import FORMAT_VERSION, SACXBuffer
@@ -53,7 +53,6 @@ class SACX(OffPolicyAlgorithm):
     :param external_tasks: The tasks that scheduling serves; each episode draws one. ``"main"`` is the env's reward.
     :param switch_every: Steps between choices of an intention; by default a third of the env's horizon
     :param n_steps: Length of the Retrace windows; 1 gives one-step targets
-    :param retrace_lambda: Factor on every trace coefficient
     :param favoured_share: Share of each batch that leads up to a reward, each task's equally; 0 gives plain replay
     :param push_share: Share of training steps in which one axis of the action is held at a random value, for a few
         steps at a time
@@ -82,7 +81,6 @@ class SACX(OffPolicyAlgorithm):
         external_tasks: Sequence[str] = (MAIN,),
         switch_every: int | None = None,
         n_steps: int = 2,
-        retrace_lambda: float = 1.0,
         favoured_share: float = 0.5,
         push_share: float = 0.25,
         ent_coef: float = 0.002,
@@ -128,7 +126,6 @@ class SACX(OffPolicyAlgorithm):
         )
         self.format_version = FORMAT_VERSION
         self.window_length = check_count("n_steps", n_steps)
-        self.retrace_lambda = check_number("retrace_lambda", retrace_lambda, most=1)
         self.favoured_share = check_number("favoured_share", favoured_share, most=1)
         self.push_share = check_number("push_share", push_share, most=1)
         self.ent_coef = check_number("ent_coef", ent_coef)
@@ -154,7 +151,7 @@ class SACX(OffPolicyAlgorithm):
             self._setup_model()
 
     def _setup_model(self) -> None:
-        checks.check_format(self.format_version, "model")
+        check_format("This SACX model", self.format_version, FORMAT_VERSION)
         self._external = [self.task_index(name) for name in self.external_tasks or [MAIN]]
         self.policy_kwargs["n_tasks"] = len(self.tasks)
         self.replay_buffer_kwargs = {"tasks": self.tasks}
@@ -300,7 +297,7 @@ class SACX(OffPolicyAlgorithm):
             states = policy.states(batch.observations).view(n_windows, self.window_length + 1, -1)
             rewards = self.reward_scales.scale(batch.rewards, batch.terminated, self.gamma)
 
-            critic_loss, traces = losses.critic_loss(policy, states, batch, rewards, self.gamma, self.retrace_lambda)
+            critic_loss, traces = losses.critic_loss(policy, states, batch, rewards, self.gamma)
             policy.critic_optimizer.zero_grad()
             critic_loss.backward()
             policy.critic_optimizer.step()

@@ -38,7 +38,7 @@ def test_converges_to_the_true_values_of_a_small_mdp_from_off_policy_data():
     for t in range(5):
         states[:, t + 1] = (rng.random((30_000, 1)) > moves[states[:, t], actions[:, t]].cumsum(1)).sum(1)
     taken, q = (states[:, :-1], actions), np.zeros((3, 2))
-    traces = trace_coefficients(th.tensor(target[taken]).log(), th.tensor(behaviour[actions]).log(), 1.0)
+    traces = trace_coefficients(th.tensor(target[taken]).log(), th.tensor(behaviour[actions]).log())
     for _ in range(25):
         arrays = (rewards[taken], np.full(actions.shape, gamma), (target * q).sum(1)[states[:, 1:]], q[taken][:, 1:])
         returns, first = retrace(*map(th.tensor, arrays), traces[:, 1:])[:, 0], 2 * states[:, 0] + actions[:, 0]
@@ -47,8 +47,8 @@ def test_converges_to_the_true_values_of_a_small_mdp_from_off_policy_data():
 
 
 def test_traces_are_truncated_ratios_of_densities():
-    traces = trace_coefficients(th.tensor([0.2, 0.9]).log(), th.tensor([0.8, 0.3]).log(), 0.5)
-    np.testing.assert_allclose(traces, [0.125, 0.5])
+    traces = trace_coefficients(th.tensor([0.2, 0.9]).log(), th.tensor([0.8, 0.3]).log())
+    np.testing.assert_allclose(traces, [0.25, 1])
 
 
 def test_densities_agree_with_torch_and_stay_finite_when_tanh_saturates():
