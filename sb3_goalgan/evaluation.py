@@ -78,7 +78,7 @@ def acting(
 def play_goals(policy: Policy, env: VecEnv, goals: np.ndarray, rng: np.random.Generator) -> tuple[Episodes, int]:
     """Play exactly one episode for each goal.
 
-    :return: The episodes in the order of ``goals``, and all steps simulated, idle envs included
+    :return: The episodes in the order of ``goals``, and the steps of all envs, those that wait for the rest included
     """
     goals = as_goals(goals, env.get_attr("observation_space", 0)[0]["desired_goal"].shape[0])
     shares = [np.arange(row, len(goals), env.num_envs) for row in range(min(env.num_envs, len(goals)))]
@@ -89,8 +89,10 @@ def play_goals(policy: Policy, env: VecEnv, goals: np.ndarray, rng: np.random.Ge
     env.seed(int(rng.integers(2**30)))
     obs = env.reset()
     env.env_method("collect_episodes")  # Whatever the reset cut short.
-    n_calls = 0
-    while (remaining > 0).any():
+    n_calls, step_only = 0, getattr(env, "step_only", None)
+    while len(playing := np.flatnonzero(remaining > 0)):
+        if step_only is not None:
+            step_only(playing)
         obs, _, dones, _ = env.step(policy(obs))
         remaining -= dones
         n_calls += 1

@@ -29,6 +29,7 @@ class BatchedEnv(VecEnv):
         self.action_repeat = check_count("action_repeat", action_repeat)
         super().__init__(task.n_envs, task.observation_space, task.action_space)
         self._all = np.arange(self.num_envs)
+        self._awake = self._all
         self._steps = np.zeros(self.num_envs, dtype=int)
         self._returns = np.zeros(self.num_envs)
         self._successes = np.zeros(self.num_envs, dtype=bool)
@@ -42,7 +43,12 @@ class BatchedEnv(VecEnv):
             self._reset_row(row, options)
         self._reset_seeds()
         self._reset_options()
+        self._awake = self._all
         return self.task.observe(self._all)
+
+    def step_only(self, rows: np.ndarray) -> None:
+        """Leave all other rows as they are until the next reset, so that they cost no physics."""
+        self._awake = rows
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = np.reshape(actions, (self.num_envs, *self.task.action_space.shape))
@@ -50,7 +56,7 @@ class BatchedEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         rewards = np.zeros(self.num_envs, dtype=np.float32)
         terminated = np.zeros(self.num_envs, dtype=bool)
-        rows = self._all
+        rows = self._awake
         for _ in range(self.action_repeat):
             before = self._successes[rows]
             rewards[rows], terminated[rows], self._successes[rows] = self.task.step(self._actions[rows], rows)

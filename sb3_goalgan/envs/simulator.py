@@ -1,6 +1,7 @@
 """Step and draw a batch of MuJoCo states."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -35,7 +36,9 @@ class Simulator:
         self.qvel = self.states[:, 1 + model.nq :]
         self.sensors = np.zeros((n_envs, model.nsensordata))
         self._workspaces = [mujoco.MjData(model) for _ in range(n_threads)]
-        self._pool = rollout.Rollout(nthread=n_threads if n_threads > 1 else 0)
+        # The caller takes a share of each batch. With MuJoCo's own pool it would sleep, and be slow to wake.
+        self._steppers = [rollout.Rollout(nthread=0) for _ in range(n_threads)]
+        self._helpers = ThreadPoolExecutor(max(1, n_threads - 1))
         self._renderer: mujoco.Renderer | None = None
 
     def step(self, controls: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -44,16 +47,25 @@ class Simulator:
         before[:, 0] = _START_TIME
         shape = (len(rows), self.n_substeps)
         states, sensors = np.empty((*shape, before.shape[1])), np.empty((*shape, self.model.nsensordata))
-        self._pool.rollout(
-            [self.model] * len(rows),
-            self._workspaces,
-            before,
-            np.repeat(controls.astype(np.float64)[:, None], self.n_substeps, axis=1),
-            nstep=self.n_substeps,
-            state=states,
-            sensordata=sensors,
-            skip_checks=True,
-        )
+        held = np.repeat(controls.astype(np.float64)[:, None], self.n_substeps, axis=1)
+
+        def step_share(thread: int) -> None:
+            share = slice(*(-(-len(rows) * edge // n_shares) for edge in (thread, thread + 1)))
+            self._steppers[thread].rollout(
+                [self.model] * len(before[share]),
+                [self._workspaces[thread]],
+                before[share],
+                held[share],
+                nstep=self.n_substeps,
+                state=states[share],
+                sensordata=sensors[share],
+                skip_checks=True,
+            )
+
+        n_shares = min(len(self._workspaces), len(rows))
+        others = self._helpers.map(step_share, range(1, n_shares))
+        step_share(0)
+        list(others)
         after = states[:, -1]
         on_time = after[:, 0] > _START_TIME + (self.n_substeps - 0.5) * self.model.opt.timestep
         sound = on_time & (np.abs(after).max(1) < mujoco.mjMAXVAL)

@@ -17,9 +17,11 @@ from sb3_goalgan.evaluation import require_goal_env
 from sb3_goalgan.experiments.recipe import ALGORITHMS, Recipe
 from sb3_goalgan.hindsight.noise import BatchedNoise
 from sb3_goalgan.samplers import make_sampler
+from sb3_goalgan.vec_envs import attribute_of
 from sb3_goalgan.wrappers import ActionRepeat, GoalWrapper
 
 _MUJOCO_PREFIXES = tuple(f"{NAMESPACE}/{name}" for name in ("Ant", "Lift", "Stack", "CleanUp"))
+MAX_TEST_ENVS = 1000
 
 
 def algorithm_class(recipe: Recipe) -> type[BaseAlgorithm]:
@@ -61,8 +63,7 @@ def make_curriculum(recipe: Recipe, n_threads: int) -> CurriculumCallback | None
 
 
 def make_scorer(recipe: Recipe, n_threads: int) -> ScoreCallback:
-    # Idle rows of a batch still cost physics, so MuJoCo envs play several episodes each.
-    n_envs = 10 if not has_batched_form(recipe.env_id) else 50 if recipe.env_id.startswith(_MUJOCO_PREFIXES) else 200
+    n_envs = _n_test_envs(recipe)
     horizon = {} if recipe.test_horizon is None else {"max_episode_steps": recipe.test_horizon}
     env, every = make_env(recipe, n_envs, n_threads, **horizon), max(1, recipe.eval_every // recipe.action_repeat)
     if recipe.test == "success":
@@ -70,6 +71,16 @@ def make_scorer(recipe: Recipe, n_threads: int) -> ScoreCallback:
     return CoverageCallback(
         env, n_rollouts=recipe.test_rollouts, eval_freq=every, deterministic=recipe.test_deterministic
     )
+
+
+def _n_test_envs(recipe: Recipe) -> int:
+    if not has_batched_form(recipe.env_id):
+        return 10
+    if recipe.test == "success":
+        return 50
+    # All episodes at once, since a row that has finished costs no physics.
+    n_goals = len(attribute_of(make_env(recipe, 1), "test_goals", ()))
+    return min(max(1, n_goals * recipe.test_rollouts), MAX_TEST_ENVS)
 
 
 def check(recipe: Recipe) -> None:

@@ -127,7 +127,7 @@ class GoalWrapper(gym.Wrapper, CurriculumPort, gym.utils.RecordConstructorArgs):
         self._check_goal_held(obs["desired_goal"])
         success = self._is_success(obs, info)
         self.tracker.record(obs["achieved_goal"].copy(), success)
-        success = success or (self.tracker.wanders and self.tracker.reached)
+        success = success or (self.tracker.reached and self.tracker.wanders)
         return obs, reward, terminated, truncated, {**info, "is_success": success, "success": success}
 
     def compute_reward(self, achieved_goal: np.ndarray, desired_goal: np.ndarray, info: Any) -> Any:
@@ -206,4 +206,7 @@ class GoalWrapper(gym.Wrapper, CurriculumPort, gym.utils.RecordConstructorArgs):
 
     def _own_goal_arrays(self, obs: Observation) -> Observation:
         # An env that updates its goal in place would change `terminal_observation` at the next reset.
-        return {**obs, **{key: np.array(obs[key], dtype=self._goal_dtype) for key in GOAL_KEYS[1:]}}
+        dtype = self._goal_dtype
+        return dict(
+            obs, achieved_goal=np.array(obs["achieved_goal"], dtype), desired_goal=np.array(obs["desired_goal"], dtype)
+        )

@@ -5,6 +5,7 @@ from scipy.spatial.transform import Rotation
 
 from sb3_goalgan.envs import make_batched
 from sb3_goalgan.episodes import GoalPool
+from sb3_goalgan.evaluation import play_goals
 
 
 def make(name, goal=None, **kwargs):
@@ -90,13 +91,23 @@ def test_a_diverged_ant_never_scores_and_spares_its_neighbour(name, speed, tmp_p
     )
 
 
-def test_threads_change_nothing():
-    envs = [make_batched("sb3_goalgan/AntUMaze-v0", 8, seed=0, n_threads=n) for n in (1, 2)]
+@pytest.mark.parametrize(("n_envs", "n_threads"), [(8, 2), (7, 3), (2, 4)])
+def test_threads_change_nothing(n_envs, n_threads):
+    envs = [make_batched("sb3_goalgan/AntUMaze-v0", n_envs, seed=0, n_threads=n) for n in (1, n_threads)]
     for env in envs:
         env.reset()
-    for actions in np.random.default_rng(0).uniform(-1, 1, (30, 8, 8)):
+    for actions in np.random.default_rng(0).uniform(-1, 1, (30, n_envs, 8)):
         one, two = (env.step(actions)[0]["observation"] for env in envs)
     np.testing.assert_array_equal(one, two)
+
+
+def test_rows_that_have_played_their_goals_rest_until_the_next_reset():
+    env, forward = make_batched("sb3_goalgan/PointMaze-v0", 3, max_episode_steps=20), np.tile([1.0, 0], (3, 1))
+    episodes, n_steps = play_goals(lambda obs: forward, env, [[0.6, 0], [0, 2]], np.random.default_rng(0))
+    assert (episodes.successes.tolist(), episodes.lengths.tolist(), n_steps) == ([True, False], [2, 20], 60)
+    assert not env.task.body.position.any()
+    env.reset()
+    assert env.step(forward)[0]["achieved_goal"][:, 0] == pytest.approx(0.16)
 
 
 def test_the_distance_reward_leaves_success_as_it_is():
