@@ -75,6 +75,8 @@ def plot_curves(groups: Mapping[str, Sequence[np.ndarray]]) -> Figure:
 
     :param groups: For each label, one array of (steps, seconds, score) rows for each run
     """
+    from matplotlib.ticker import EngFormatter
+
     figure = new_figure(9.5, 3.6)
     for column, (axes, unit) in enumerate(
         zip(figure.subplots(1, 2, sharey=True), ("env steps", "seconds"), strict=True)
@@ -86,6 +88,7 @@ def plot_curves(groups: Mapping[str, Sequence[np.ndarray]]) -> Figure:
             (line,) = axes.plot(x, np.median(scores, axis=0), label=label.replace("$", r"\$"))
             axes.fill_between(x, *median_interval(scores), color=line.get_color(), alpha=0.15, linewidth=0)
         axes.set(xlabel=unit, xlim=(0, None), ylim=(0, 1.02))
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid(alpha=0.3)
     figure.axes[0].set_ylabel("score")
     figure.legend(

@@ -110,7 +110,7 @@ POINT_SPIRAL_DDPG = Recipe(
         "gradient_steps": 8,
         "action_noise": {"sigma": 0.3},
     },
-    sampler_options={"start": "visited", "frontier": 0.9, "sharpness": 3.0, "max_stride": 0.5, "n_old_goals": 10},
+    sampler_options={"start": "visited", "frontier": 0.75, "sharpness": 1.7, "max_stride": 0.05, "n_old_goals": 30},
     curriculum={**_NO_TASK_GOALS, "round_episodes": 32, "round_steps": 4000, "explore_after_goal": True},
 )
 
@@ -199,7 +199,8 @@ POINT_MULTIPATH_DDPG = replace(
     POINT_SPIRAL_DDPG,
     name="point-multipath-ddpg",
     env_id="sb3_goalgan/PointMultiPath-v0",
-    sampler_options={"frontier": 0.75, "max_stride": 0.5, "n_old_goals": 30},
+    # The spiral's narrow frontier would neglect a branch that was often visited before it was mastered.
+    sampler_options={"start": "visited", "max_stride": 0.5},
 )
 
 

@@ -45,10 +45,11 @@ class GoalGANSampler(GoalSampler):
     :param start_radius: In tolerances
     :param frontier: Share of the GAN's positive examples that are rarely visited states. Above 0 it also keeps new
         goals within reach of a visited state, and archives only goals that were reached. 0 is the paper's method.
-    :param sharpness: Power of a state's rarity in its chance of being drawn. 3 keeps goals to the very edge of what has
-        been visited, which suits an agent that explores on after its goal.
+    :param sharpness: Power of a state's rarity in its chance of being drawn. Above 1 it keeps goals to the edge of what
+        has been visited.
     :param max_stride: While most goals are reached, those at the frontier stride up to this many times further out.
-        0.5 suits an agent that explores on after its goal. Too large a value scatters goals over the whole box.
+        Near 0 they stay on visited states, which suits an agent that explores on after its goal. Too large a value
+        scatters goals over the whole box.
     :param gan_steps: Updates of each network in a round
     :param gan_width: Units in each hidden layer
     :param gan_learning_rate: The discriminator's; the generator's is 0.15 of it
