@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 PYTEST := pytest -n 2 --dist loadfile
 TEST_TOOLS := pytest pytest-xdist hypothesis
 
-.PHONY: demo test docs test-lowest test-newest test-install
+.PHONY: demo test quick docs test-lowest test-newest test-install
 
 demo: $(VENV)/base
 	$(BIN)/sb3-goalgan train point-spiral-ddpg --threads 1
@@ -15,6 +15,9 @@ test: $(VENV)/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/$(PYTEST)
+
+quick: $(VENV)/dev
+	$(BIN)/$(PYTEST) -m 'not slow'
 
 docs: $(VENV)/dev
 	$(BIN)/sphinx-build -W -q docs docs/_build

@@ -1,27 +1,21 @@
-"""Give a plain env goals: swing a pendulum to any angle."""
+"""Give a plain env goals: drive an underpowered car to any place between its two hills."""
 
 import gymnasium as gym
-from stable_baselines3 import SAC
+from stable_baselines3 import DDPG
 
-from sb3_goalgan import AsGoalEnv, CoverageCallback, GoalGANCallback, HindsightReplayBuffer
+from sb3_goalgan import AsGoalEnv, CoverageCallback, GoalGANCallback, recommended
 
 
-def tip(observation):
-    return observation[:2]
+def position(observation):
+    return observation[:1]
 
 
 def make_env():
-    pendulum = gym.make("Pendulum-v1", max_episode_steps=100)
-    return AsGoalEnv(pendulum, achieved_goal=tip, low=-1, high=1, tolerance=0.2)
+    car = gym.make("MountainCarContinuous-v0", max_episode_steps=200)
+    return AsGoalEnv(car, achieved_goal=position, low=-1.2, high=0.4, tolerance=0.04)
 
 
-coverage = CoverageCallback(make_env(), goals=[[1, 0], [0, 1], [-1, 0], [0, -1]], n_rollouts=5)
-model = SAC(
-    "MultiInputPolicy",
-    make_env(),
-    replay_buffer_class=HindsightReplayBuffer,
-    train_freq=8,
-    policy_kwargs={"net_arch": [64, 64]},
-)
-model.learn(6000, callback=[GoalGANCallback(), coverage])
+env, coverage = make_env(), CoverageCallback(make_env())
+model = DDPG(env=env, **recommended(DDPG, env, seed=0))
+model.learn(10_000, callback=[GoalGANCallback(), coverage])
 print(f"coverage {coverage.history[-1].value:.2f}")

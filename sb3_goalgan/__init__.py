@@ -4,16 +4,19 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
+from sb3_goalgan import migrations
 from sb3_goalgan.envs import register_envs
 
 if TYPE_CHECKING:
     from sb3_goalgan.callbacks import CoverageCallback, CurriculumCallback, GoalGANCallback, SuccessCallback
-    from sb3_goalgan.diagnosis import check_goal_env
+    from sb3_goalgan.curriculum import CurriculumWarning
     from sb3_goalgan.goals import Episodes, GoalSpace
     from sb3_goalgan.hindsight import GoalFeatures, HindsightReplayBuffer, StablePolicy
+    from sb3_goalgan.learners.recommended import recommended
     from sb3_goalgan.sacx import SACX
     from sb3_goalgan.samplers import GoalSampler
     from sb3_goalgan.wrappers import ActionRepeat, AsGoalEnv, GoalWrapper
+    from sb3_goalgan.wrappers.diagnosis import check_goal_env
 
 __version__ = version("sb3-goalgan")
 __all__ = [
@@ -22,6 +25,7 @@ __all__ = [
     "AsGoalEnv",
     "CoverageCallback",
     "CurriculumCallback",
+    "CurriculumWarning",
     "Episodes",
     "GoalFeatures",
     "GoalGANCallback",
@@ -32,14 +36,17 @@ __all__ = [
     "StablePolicy",
     "SuccessCallback",
     "check_goal_env",
+    "recommended",
 ]
 
 # Names load on first use, so that the command line starts without torch.
 _EXPORTS = {
     "callbacks": ("CoverageCallback", "CurriculumCallback", "GoalGANCallback", "SuccessCallback"),
-    "diagnosis": ("check_goal_env",),
+    "wrappers.diagnosis": ("check_goal_env",),
     "goals": ("Episodes", "GoalSpace"),
+    "curriculum": ("CurriculumWarning",),
     "hindsight": ("GoalFeatures", "HindsightReplayBuffer", "StablePolicy"),
+    "learners.recommended": ("recommended",),
     "sacx": ("SACX",),
     "samplers": ("GoalSampler",),
     "wrappers": ("ActionRepeat", "AsGoalEnv", "GoalWrapper"),
@@ -57,4 +64,5 @@ def __dir__() -> list[str]:
     return [*globals(), *__all__]
 
 
+migrations.install()
 register_envs()

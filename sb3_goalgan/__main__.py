@@ -1,4 +1,4 @@
-from sb3_goalgan.cli import main
+from sb3_goalgan.experiments.cli import main
 
 if __name__ == "__main__":
     main()

@@ -1,5 +1,6 @@
 """Checks of users' arguments and files, with errors that quote the value and the remedy."""
 
+import difflib
 import math
 from collections.abc import Collection
 from numbers import Integral
@@ -27,6 +28,13 @@ def check_choice(name: str, value: str, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"`{name}` is {value!r}. Choose one of: {', '.join(choices)}.")
     return value
+
+
+def check_name(what: str, name: str, known: Collection[str]) -> None:
+    if name not in known:
+        nearest = difflib.get_close_matches(name, known, n=1)
+        guess = f" Did you mean {nearest[0]!r}?" if nearest else ""
+        raise ValueError(f"`{what}` is {name!r}.{guess} Choose one of: {', '.join(known)}.")
 
 
 def check_format(what: object, version: int, newest: int) -> None:

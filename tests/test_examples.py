@@ -8,12 +8,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from stable_baselines3 import DDPG
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 
-from sb3_goalgan.experiments import build
+from sb3_goalgan import SACX, recommended
 
 ROOT = Path(__file__).parents[1]
-STUDIES = runpy.run_path(str(ROOT / "examples/benchmarks/variants.py"))["STUDIES"]
 
 
 def snippets(page):
@@ -22,38 +22,54 @@ def snippets(page):
 
 @pytest.fixture
 def short_learning(monkeypatch, tmp_path):
+    """Cut `learn` short, and make it mostly a warm-up, but leave room for the first rounds of a curriculum."""
     learn = OffPolicyAlgorithm.learn
-    monkeypatch.setattr(
-        OffPolicyAlgorithm, "learn", lambda self, total_timesteps, *args, **kwargs: learn(self, 320, *args, **kwargs)
-    )
+
+    def short(self, total_timesteps, *args, **kwargs):
+        steps = 320 if isinstance(self, SACX) else 2200
+        self.learning_starts = steps - 100
+        return learn(self, steps, *args, **kwargs)
+
+    monkeypatch.setattr(OffPolicyAlgorithm, "learn", short)
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("snippet", [*snippets("README.md"), snippets("docs/sacx.md")[0]])
-def test_snippets_train(snippet, short_learning):
-    if "PointMaze" in snippet:
-        pytest.importorskip("gymnasium_robotics")
-    exec(snippet, scope := {})
-    model = scope["model"]
-    assert model.num_timesteps >= 320
-    assert hasattr(model, "goal_curriculum") or len(model.tasks) > 1
+@pytest.mark.slow
+@pytest.mark.parametrize("example", ["three_lines.py", "ddpg_point_maze.py"])
+def test_the_first_examples_train_on_the_curriculums_goals(example, short_learning):
+    pytest.importorskip("gymnasium_robotics")
+    scope = runpy.run_path(str(ROOT / "examples" / example))
+    curriculum = scope["model"].goal_curriculum
+    assert curriculum["counters"]["rounds"] >= 1 <= scope["model"]._n_updates
+    assert len(curriculum["sampler"]["targets"]), "the GAN was never fitted"
 
 
-def test_the_readmes_ddpg_snippet_is_the_example_that_is_benchmarked():
-    example = (ROOT / "examples/ddpg_point_maze.py").read_text()
+@pytest.mark.slow
+def test_the_sacx_snippet_trains(short_learning):
+    exec(snippets("docs/sacx.md")[0], scope := {})
+    assert scope["model"]._n_updates and len(scope["model"].tasks) > 1
+
+
+def test_the_readmes_snippet_is_the_example_that_is_benchmarked():
+    example = (ROOT / "examples/three_lines.py").read_text()
     assert example in snippets("README.md")
     assert len(example.splitlines()) <= 12
 
 
-def test_own_env(short_learning):
+@pytest.mark.slow
+def test_own_env_learns_to_climb_the_hills():
     scope = runpy.run_path(str(ROOT / "examples/own_env.py"))
-    assert scope["coverage"].success_rates.max() > 0
+    coverage, env = scope["coverage"], scope["make_env"]()
+    assert coverage.history[-1].value > 0.8
+    assert coverage.score(DDPG(env=env, **recommended(DDPG, env, seed=0))) < 0.3
 
 
+@pytest.mark.slow
 def test_own_sampler_learns():
     assert runpy.run_path(str(ROOT / "examples/own_sampler.py"))["coverage"].history[-1].value > 0.15
 
 
+@pytest.mark.slow
 def test_own_body_learns_by_its_own_command_and_is_a_single_env_too(tmp_path):
     example = ROOT / "examples/own_body.py"
     program, *arguments = re.search(r"&& (sb3-goalgan .*)", example.read_text())[1].split()
@@ -65,6 +81,7 @@ def test_own_body_learns_by_its_own_command_and_is_a_single_env_too(tmp_path):
     assert "0.04" in subprocess.check_output([sys.executable, "-c", script], cwd=example.parent, text=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "proof"),
     [
@@ -94,20 +111,3 @@ def test_the_zoo_files_work_with_the_real_zoo(command, proof, tmp_path):
     assert process.returncode == 0, process.stderr
     assert proof in process.stdout
     assert list(tmp_path.glob("logs/*/*/best_model.zip"))
-
-
-@pytest.mark.parametrize("study", STUDIES)
-def test_the_benchmarks_variants_all_build(study):
-    if study in ("maze-peer", "push-peer"):
-        pytest.importorskip("gymnasium_robotics")
-    recipes = list(STUDIES[study]())
-    assert len({recipe.name for recipe in recipes}) == len(recipes)
-    for recipe in recipes:
-        build.check(recipe)
-
-
-@pytest.mark.parametrize("page", ["results.md", "off_policy.md"])
-def test_the_manuals_tables_are_those_of_the_committed_results(page):
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    assert "<!-- report " in text
-    assert runpy.run_path(str(ROOT / "docs/update_results.py"))["with_current_tables"](text) == text

@@ -1,7 +1,7 @@
 import numpy as np
 
 from sb3_goalgan.goals import GoalSpace
-from sb3_goalgan.plotting import LabelledGoals, film_goals, plot_goals, to_pixels
+from sb3_goalgan.pictures.plots import LabelledGoals, film_goals, plot_goals, to_pixels
 
 
 def test_each_frame_of_a_film_is_the_picture_of_its_round():

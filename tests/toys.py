@@ -2,7 +2,7 @@
 
 import gymnasium as gym
 import numpy as np
-from stable_baselines3.common.logger import KVWriter, Logger
+from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
 from sb3_goalgan.goals import Episodes
@@ -69,6 +69,37 @@ class Walker(gym.Env):
         return obs, reward, success and self.ends, self.steps >= self.horizon, {self.flag: success} if self.flag else {}
 
 
+class Pusher(gym.Env):
+    """A hand that moves 0.1 a step pushes a puck. A third action does nothing, and the hand is not listed first."""
+
+    def __init__(self):
+        box = gym.spaces.Box(-np.inf, np.inf, (2,), np.float32)
+        parts = ("achieved_goal", "desired_goal", "fan", "robot")
+        self.observation_space = gym.spaces.Dict(dict.fromkeys(parts, box))
+        self.action_space = gym.spaces.Box(-2, 2, (3,), np.float32)
+
+    def compute_reward(self, achieved_goal, desired_goal, info):
+        return (np.linalg.norm(achieved_goal - desired_goal, axis=-1) < 0.1) - 1.0
+
+    def observe(self):
+        parts = {"achieved_goal": self.puck, "desired_goal": self.goal, "robot": self.hand}
+        return {key: np.float32(value) for key, value in (parts | {"fan": 900 * self.np_random.random(2)}).items()}
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps, self.hand, self.puck = 0, np.zeros(2), self.np_random.uniform([0.3, -0.1], [0.4, 0.1])
+        self.goal = self.np_random.uniform([0.6, -0.2], [0.8, 0.2])
+        return self.observe(), {}
+
+    def step(self, action):
+        self.steps, self.hand = self.steps + 1, self.hand + 0.05 * action[:2]
+        gap = self.puck - self.hand
+        self.puck = self.hand + gap * max(1, 0.15 / np.linalg.norm(gap))
+        obs = self.observe()
+        reward = float(self.compute_reward(obs["achieved_goal"], obs["desired_goal"], {}))
+        return obs, reward, False, self.steps >= 30, {"is_success": reward == 0}
+
+
 def always_paid(obs, action, next_obs):
     return np.ones(len(action))
 
@@ -100,19 +131,18 @@ def straight_episodes(goals, reach):
     return Episodes(goals, distances[:, 0] <= reach, np.ones(len(goals), dtype=int), paths, np.full(len(goals), 16))
 
 
-class _Memory(KVWriter):
+class _Memory(Logger):
     def __init__(self):
+        super().__init__(None, [])
         self.values = {}
 
-    def write(self, key_values, key_excluded, step=0):
-        for key, value in key_values.items():
-            self.values.setdefault(key, []).append(value)
+    def record(self, key, value, exclude=None):
+        self.values.setdefault(key, []).append(value)
 
 
 def record_logs(model):
     """Return a dict that fills with every value that `model` logs, by tag."""
-    memory = _Memory()
-    model.set_logger(Logger(None, [memory]))
+    model.set_logger(memory := _Memory())
     return memory.values
 
 

@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
-from sb3_goalgan import evaluation
 from sb3_goalgan.arguments import check_count
+from sb3_goalgan.callbacks import evaluation
 from sb3_goalgan.callbacks.scoring import ScoreCallback
-from sb3_goalgan.goals import GoalSurvey, as_goals
-from sb3_goalgan.pictures import PictureLog
-from sb3_goalgan.plotting import plot_coverage
-from sb3_goalgan.vec_envs import attribute_of
+from sb3_goalgan.goals import EnvFacts, as_goals
+from sb3_goalgan.pictures.log import PictureLog
+from sb3_goalgan.pictures.plots import plot_coverage
+from sb3_goalgan.wrappers.vec_envs import VecGoalEnv, attribute_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 class CoverageCallback(ScoreCallback):
     """Log the mean success on test goals that no sampler sees, and draw their map.
 
-    Success is coming within the tolerance at any step. The results are in ``history``, as (steps, value) pairs.
+    Success is reaching the goal at any step. The results are in ``history``, as (steps, value) pairs.
 
     :param eval_env: A second env that takes curriculum goals; its time limit is the test's horizon
     :param goals: The test goals; by default the env's ``test_goals``, or else a fixed sample of its own goals
@@ -47,7 +47,7 @@ class CoverageCallback(ScoreCallback):
         verbose: int = 0,
     ) -> None:
         super().__init__(eval_env, eval_freq, deterministic, seed, verbose)
-        evaluation.require_goal_env(self.eval_env, "`eval_env`")
+        self._env = VecGoalEnv(self.eval_env, "`eval_env`")
         self.n_rollouts = check_count("n_rollouts", n_rollouts)
         self._given_goals = goals
         self._pictures = PictureLog("coverage/map")
@@ -55,14 +55,14 @@ class CoverageCallback(ScoreCallback):
         self.success_rates = np.empty(0)
 
     @cached_property
-    def survey(self) -> GoalSurvey:
-        return evaluation.survey_goals(self.eval_env)
+    def facts(self) -> EnvFacts:
+        return self._env.survey_goals(thorough=self._given_goals is None)
 
     @cached_property
     def goals(self) -> np.ndarray:
         """The test goals."""
         goals = attribute_of(self.eval_env, "test_goals") if self._given_goals is None else self._given_goals
-        return as_goals(self.survey.task_goals if goals is None else goals, self.survey.space.n_dims)
+        return as_goals(self.facts.task_goals if goals is None else goals, self.facts.space.n_dims)
 
     def measure(self, model: BaseAlgorithm, policy: evaluation.Policy, rng: np.random.Generator) -> float:
         episodes, _ = evaluation.play_goals(policy, self.eval_env, np.tile(self.goals, (self.n_rollouts, 1)), rng)
@@ -71,12 +71,13 @@ class CoverageCallback(ScoreCallback):
 
     def figure(self) -> "Figure":
         """Draw the latest evaluation."""
-        return plot_coverage(self.goals, self.success_rates, self.survey.space, self.survey.walls)
+        return plot_coverage(self.goals, self.success_rates, self.facts.space, self.facts.walls)
 
     def _on_training_start(self) -> None:
         super()._on_training_start()
-        self.logger.record("coverage/n_goals", len(self.goals))
+        self.goals  # noqa: B018  # Bad ones are reported now, not at the first evaluation.
 
     def _record(self, value: float, final: bool) -> None:
+        self.logger.record("coverage/n_goals", len(self.goals))
         self.logger.record("coverage/mean", value)
         self._pictures.record(self.logger, self.figure, force=final)

@@ -1,50 +1,57 @@
-"""The curriculum loop: propose goals, let the stock algorithm train, label the goals, learn from the labels."""
+"""The curriculum, driven by SB3's hooks."""
 
 import time
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback, EventCallback
 from stable_baselines3.common.vec_env import VecEnv
 
-from sb3_goalgan import evaluation
 from sb3_goalgan.arguments import check_count, check_number
-from sb3_goalgan.callbacks import checks, labelling, learner, steering
-from sb3_goalgan.callbacks.advice import Advisor
-from sb3_goalgan.callbacks.state import ATTRIBUTE, CurriculumState
-from sb3_goalgan.episodes import GoalPool
-from sb3_goalgan.goals import Episodes, Source, as_goals
-from sb3_goalgan.pictures import PictureLog
-from sb3_goalgan.plotting import LabelledGoals, plot_goals
+from sb3_goalgan.callbacks import checks, evaluation, learner, logs
+from sb3_goalgan.curriculum import Curriculum, RoundOptions
+from sb3_goalgan.goals import Episodes
+from sb3_goalgan.goals.tracker import GoalPool
+from sb3_goalgan.pictures.log import PictureLog
+from sb3_goalgan.pictures.plots import LabelledGoals, plot_goals
 from sb3_goalgan.samplers import GoalSampler, make_sampler
-from sb3_goalgan.samplers.difficulty import Difficulty
 from sb3_goalgan.seeding import make_rng
+from sb3_goalgan.wrappers.vec_envs import VecGoalEnv, time_limit_of
 
-#: The default round. The first few are shorter, so that the goals start to move soon.
-ROUND_EPISODES, ROUND_STEPS = 24, 4000
-FIRST_ROUND_SHARES = (1 / 8, 1 / 4, 1 / 2)
+#: The attribute of the model that holds the curriculum. SB3 saves and restores every attribute.
+ATTRIBUTE = "goal_curriculum"
+
+
+class _TrainingEnv(VecGoalEnv):
+    """Leases its pools, since SB3 calls no hook when ``learn`` is interrupted or another callback takes the env."""
+
+    def set_goal_pool(self, pool: GoalPool | None) -> None:
+        super().set_goal_pool(pool and replace(pool, leased=True, horizon=time_limit_of(self.env)))
 
 
 class CurriculumCallback(BaseCallback):
     """Train any SB3 algorithm on the goals that a sampler proposes.
 
     The curriculum is saved with the model, and continues after ``load`` or in a second ``learn``. Pass the callback
-    to ``learn`` directly or in a list, not inside another callback. When training ends the env has its own goals again.
+    to ``learn`` directly or in a list, not inside another callback. Outside training the env has its own goals.
 
     :param sampler: A :class:`~sb3_goalgan.GoalSampler`, or the name of a built-in one
     :param eval_env: If given, goals are labelled by extra episodes in it. Otherwise by the training episodes.
     :param seed: For the curriculum's private random streams; by default the model's seed
-    :param round_episodes: A round has at least this many training episodes; by default 3, 6, 12, and then 24
-    :param round_steps: It also has at least this many training steps; by default 500, 1000, 2000, and then 4000
+    :param round_episodes: A round has at least this many training episodes; by default 3, 6, 12, and then 24, or
+        8 for an off-policy model from :func:`~sb3_goalgan.recommended`
+    :param round_steps: It also has at least this many training steps; by default 500, 1000, 2000, and then 4000, or
+        2000 for such a model
     :param n_neighbours: Each success rate comes from at least this many episodes with the nearest goals
-    :param n_label_goals: Goals that are labelled in ``eval_env`` each round
-    :param n_label_rollouts: Episodes for each of those
+    :param n_label_goals: Goals that are labelled in ``eval_env`` each round; by default 16, or 8 for such a model
+    :param n_label_rollouts: Episodes for each of those; by default 3, or 1 for such a model
     :param label_noise: Action noise in those episodes, as a share of half the action range, for a policy that is
         deterministic
     :param task_share: Share of episodes that keep the env's own goal. By default it rises from 0.1 to 0.9 as those
         goals come within reach.
-    :param explore_after_goal: Whether an episode that reaches its goal goes on, to further goals nearby.
-        It is meant for off-policy learners.
+    :param explore_after_goal: Whether an episode that reaches its goal goes on, to further goals. It is meant
+        for learners that relabel, and is on by default for an off-policy model from ``recommended``.
     :param verbose: SB3's verbosity
     """
 
@@ -56,32 +63,26 @@ class CurriculumCallback(BaseCallback):
         seed: int | None = None,
         round_episodes: int | None = None,
         round_steps: int | None = None,
-        n_neighbours: int = 8,
-        n_label_goals: int = 16,
-        n_label_rollouts: int = 3,
+        n_neighbours: int = RoundOptions.n_neighbours,
+        n_label_goals: int | None = None,
+        n_label_rollouts: int | None = None,
         label_noise: float = 0.2,
         task_share: float | None = None,
-        explore_after_goal: bool = False,
+        explore_after_goal: bool | None = None,
         verbose: int = 0,
     ) -> None:
         super().__init__(verbose)
         self.sampler = sampler if isinstance(sampler, GoalSampler) else make_sampler(sampler)
-        self.eval_env = None if eval_env is None else evaluation.as_eval_env(eval_env)
+        self.eval_env = None if eval_env is None else evaluation.as_vec_env(eval_env)
         self.seed = None if seed is None else check_count("seed", seed, least=0)
-        self.round_episodes = None if round_episodes is None else check_count("round_episodes", round_episodes)
-        self.round_steps = None if round_steps is None else check_count("round_steps", round_steps, least=0)
-        self.n_neighbours = check_count("n_neighbours", n_neighbours)
-        self.n_label_goals = check_count("n_label_goals", n_label_goals)
-        self.n_label_rollouts = check_count("n_label_rollouts", n_label_rollouts)
         self.label_noise = check_number("label_noise", label_noise)
-        self.task_share = None if task_share is None else check_number("task_share", task_share, most=1)
-        self.explore_after_goal = explore_after_goal
+        self.options = RoundOptions(
+            round_episodes, round_steps, n_neighbours, n_label_goals, n_label_rollouts, task_share, explore_after_goal
+        )
         #: The goals of the latest round, by label.
         self.labelled: LabelledGoals | None = None
-        self._difficulty: Difficulty = getattr(self.sampler, "difficulty", Difficulty())
         self._pictures = PictureLog("curriculum/goals")
-        self._advisor = Advisor()
-        self._n_finished = 0
+        self._steps_without_an_end = 0
         self._running = False
 
     def _init_callback(self) -> None:
@@ -92,156 +93,76 @@ class CurriculumCallback(BaseCallback):
             )
 
     def _on_training_start(self) -> None:
-        started, env = time.perf_counter(), self.training_env
-        evaluation.require_goal_env(env, "training env")
+        started, model = time.perf_counter(), self.model
+        self._env = _TrainingEnv(self.training_env, "training env")
         if self.eval_env is not None:
-            checks.check_separate(self.eval_env, env)
-            evaluation.require_goal_env(self.eval_env, "`eval_env`")
+            checks.check_separate(self.eval_env, model)
+            VecGoalEnv(self.eval_env, "`eval_env`")
 
-        checks.check_learner(self.model)
-        for message in checks.doubts(self.model):
-            self._advisor.warn(message)
+        saved, was_surveyed = getattr(model, ATTRIBUTE, None), self._env.is_surveyed
+        rng = make_rng(model.seed if self.seed is None else self.seed, "curriculum")
+        snapshot = saved.snapshot() if isinstance(saved, Curriculum) else saved
+        #: The curriculum itself.
+        self.state = Curriculum(self.sampler, self._env, rng, self.options, snapshot)
+        for message in checks.doubts(model, self.state.facts, has_curriculum=saved is not None):
+            self.state.advisor.warn(message)
+        setattr(model, ATTRIBUTE, self.state)
 
-        saved = getattr(self.model, ATTRIBUTE, None)
-        if saved is None and self.model.num_timesteps:
-            self._advisor.warn(
-                "This model has been trained, but carries no curriculum, so a new one starts near the start state."
-            )
-        if saved is None:
-            seed = self.model.seed if self.seed is None else self.seed
-            self.state = CurriculumState.start(self.sampler, evaluation.survey_goals(env), make_rng(seed, "curriculum"))
-            learner.supply_scales(self.model, self.state.survey)
-            self._propose()
-        else:
-            self.state = CurriculumState.restore(self.sampler, saved if isinstance(saved, dict) else saved.snapshot())
-        setattr(self.model, ATTRIBUTE, self.state)
-        learner.rebind_buffer(self.model)
-        self._push_goals()
-        if saved is None or self.model.num_timesteps == 0:
-            learner.restart_episodes(self.model)
-        env.env_method("collect_episodes")  # Whatever a reset cut short.
-        self._n_finished = sum(map(len, self.state.pending))
+        learner.prepare(model, self.state.facts)
+        self.state.pace = learner.pace_of(model)
+        self.state.offer()
+        learner.share_round(model, self.state)
+        if saved is None or model.num_timesteps == 0 or not was_surveyed:
+            self._env.rewind_episodes()
+            learner.restart_episodes(model)
         self._running = True
         self.state.counters["seconds"] += time.perf_counter() - started
+        self.logger.record("curriculum/task_share", self.state.task_share)
 
     def _on_step(self) -> bool:
-        self._n_finished += int(np.count_nonzero(self.locals["dones"]))
-        self.state.counters["round_steps"] += self.model.n_envs
+        finished = np.flatnonzero(self.locals["dones"]).tolist()
+        self.state.count(self.model.n_envs, len(finished))
+        self._steps_without_an_end = 0 if finished else self._steps_without_an_end + 1
+        if finished:
+            self._env.confirm_endings(finished)
+        else:
+            self.state.advisor.review_silence(self._steps_without_an_end)
         return True
 
     def _on_rollout_start(self) -> None:
         # Here the update has just run, and the buffers are between two steps.
-        if self._round_is_over():
-            started = time.perf_counter()
-            self._collect()
-            self._finish_round()
-            self.state.counters["seconds"] += time.perf_counter() - started
-            self._log_totals()
-        elif not self._n_finished:
-            self._advisor.review_silence(self.state.counters["round_steps"] / self.model.n_envs)
+        if not self.state.round_is_over:
+            return
+        started, model, curriculum = time.perf_counter(), self.model, self.state
+        curriculum.pace = learner.pace_of(model)
+        metrics = curriculum.finish_round(
+            acts_at_random=learner.is_warming_up(model), trials=None if self.eval_env is None else self._play_trials
+        )
+        learner.share_round(model, curriculum)
+        if curriculum.labelled:
+            self.labelled = LabelledGoals(model.num_timesteps, **curriculum.labelled)
+        if (saturated := learner.saturated_share(model)) is not None:
+            metrics["curriculum/saturated_actions"] = saturated
+        curriculum.counters["seconds"] += time.perf_counter() - started
+        self._log(metrics, force_picture=False)
 
     def _on_training_end(self) -> None:
         if self._running:
             self._running = False
-            self._collect()
-            self.training_env.env_method("set_goal_pool", None)
+            self.state.withdraw()
             setattr(self.model, ATTRIBUTE, self.state.snapshot())
-            self._log_totals(force_picture=True)
+            self._log({}, force_picture=True)
 
-    def _round_is_over(self) -> bool:
-        number = int(self.state.counters["rounds"])
-        share = FIRST_ROUND_SHARES[number] if number < len(FIRST_ROUND_SHARES) else 1
-        episodes = share * ROUND_EPISODES if self.round_episodes is None else self.round_episodes
-        steps = share * ROUND_STEPS if self.round_steps is None else self.round_steps
-        return self._n_finished >= episodes and self.state.counters["round_steps"] >= steps
+    def _play_trials(self, goals: np.ndarray) -> tuple[Episodes, int]:
+        assert self.eval_env is not None
+        rng, noise = self.sampler.rng, self.label_noise if learner.is_deterministic(self.model) else 0.0
+        VecGoalEnv(self.eval_env).share_facts(self.state.facts)
+        with evaluation.acting(self.model, self.eval_env, rng, deterministic=False, action_noise=noise) as policy:
+            return evaluation.play_goals(policy, self.eval_env, goals, rng)
 
-    def _collect(self) -> None:
-        collected = self.training_env.env_method("collect_episodes")
-        self.state.pending += [episodes for episodes in collected if episodes is not None]
-
-    def _finish_round(self) -> None:
-        state = self.state
-        if not state.pending:
-            raise RuntimeError(
-                "Episodes are ending, but the goal env is not being reset, so none was recorded. "
-                "Move any wrapper that ends episodes without resetting the env inside GoalWrapper."
-            )
-        episodes = Episodes.concatenate(state.pending)
-        state.pending, self._n_finished, state.counters["round_steps"] = [], 0, 0
-        state.counters["rounds"] += 1
-        steering.track_task(state, episodes, self._began_unsolved(episodes))
-        self._log_outcomes(episodes)
-        moved = self.sampler.space.distance(episodes.paths, episodes.paths[:, :1]).max(1)
-        self._advisor.review(episodes, moved, self._began_unsolved(episodes), self._task_share())
-
-        informative = np.full(len(episodes), self.eval_env is None and not learner.is_warming_up(self.model))
-        if self.eval_env is not None and not learner.is_warming_up(self.model):
-            trials = self._play_trials(self.eval_env)
-            episodes = Episodes.concatenate([episodes, trials])
-            informative = np.concatenate([informative, np.ones(len(trials), dtype=bool)])
-        rates = self._label(episodes, informative & self._began_unsolved(episodes))
-
-        visited = episodes.paths.reshape(-1, self.sampler.space.n_dims)
-        self.sampler.space = self.sampler.space.grown_to(visited, state.survey.open_axes)
-        for tag, value in self.sampler.update(episodes, rates).items():
-            self.logger.record(tag, value)
-        self._propose()
-        self._push_goals()
-
-    def _began_unsolved(self, episodes: Episodes) -> np.ndarray:
-        return self.sampler.space.distance(episodes.starts, episodes.goals) > 1
-
-    def _play_trials(self, eval_env: VecEnv) -> Episodes:
-        rng = self.sampler.rng
-        goals = self.sampler.goals_to_label(self.state.goals, self.n_label_goals).repeat(self.n_label_rollouts, axis=0)
-        noise = self.label_noise if learner.is_deterministic(self.model) else 0.0
-        with evaluation.acting(self.model, rng, deterministic=False, action_noise=noise) as policy:
-            trials, n_steps = evaluation.play_goals(policy, eval_env, goals, rng)
-        self.state.counters["labelling_steps"] += n_steps
-        return trials
-
-    def _label(self, episodes: Episodes, informative: np.ndarray) -> np.ndarray:
-        """Return each episode's success rate, or NaN where it is not ``informative``."""
-        rates = np.full(len(episodes), np.nan)
-        if n_new := int(informative.sum()):
-            goals, recent_rates = labelling.rate_recent_goals(self.state, episodes[informative], self.n_neighbours)
-            rates[informative] = recent_rates[-n_new:]
-            masks = labelling.classify(self._difficulty, recent_rates)
-            self.labelled = LabelledGoals(
-                self.model.num_timesteps, **{name: goals[mask] for name, mask in masks.items()}
-            )
-            for name, mask in masks.items():
-                self.logger.record(f"curriculum/{name}", mask[-n_new:].mean())
-        return rates
-
-    def _propose(self) -> None:
-        try:
-            self.state.goals = as_goals(self.sampler.propose(), self.sampler.space.n_dims)
-        except ValueError as error:
-            raise ValueError(f"{type(self.sampler).__name__}.propose() failed: {error}") from error
-
-    def _task_share(self) -> float:
-        return steering.task_share(self.state) if self.task_share is None else self.task_share
-
-    def _push_goals(self) -> None:
-        share = self._task_share()
-        pool = GoalPool(self.state.goals, share, self.sampler.space if self.explore_after_goal else None)
-        self.training_env.env_method("set_goal_pool", pool)
-        learner.share_goals(self.model, self.state.goals)
-        self.logger.record("curriculum/task_share", share)
-
-    def _log_outcomes(self, episodes: Episodes) -> None:
-        for source, tag in ((Source.CURRICULUM, "curriculum/success"), (Source.TASK, "curriculum/task_success")):
-            if len(outcomes := episodes.successes[episodes.sources == source]):
-                self.logger.record(tag, outcomes.mean())
-        if (saturated := learner.saturated_share(self.model)) is not None:
-            self.logger.record("curriculum/saturated_actions", saturated)
-
-    def _log_totals(self, force_picture: bool = False) -> None:
-        for name in ("rounds", "labelling_steps", "seconds"):
-            self.logger.record(f"curriculum/{name}", self.state.counters[name])
+    def _log(self, metrics: dict[str, float], force_picture: bool) -> None:
+        totals = {f"curriculum/{name}": self.state.counters[name] for name in ("rounds", "labelling_steps", "seconds")}
         if (labelled := self.labelled) is not None:
-            space, walls = self.sampler.space, self.state.survey.walls
+            space, walls = self.sampler.space, self.state.facts.walls
             self._pictures.record(self.logger, lambda: plot_goals([labelled], space, walls), force=force_picture)
-        # SB3 keeps only the last value of each tag until its own next dump.
-        self.logger.dump(self.model.num_timesteps)
+        logs.add_columns(self.logger, metrics | totals, self._pictures.tag, self.model.num_timesteps)

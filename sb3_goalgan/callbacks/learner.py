@@ -3,51 +3,59 @@
 import numpy as np
 from stable_baselines3 import DQN, TD3, HerReplayBuffer
 from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 
-from sb3_goalgan.goals import GoalSurvey
-from sb3_goalgan.hindsight import GoalFeatures, HindsightReplayBuffer, StablePolicy
+from sb3_goalgan.curriculum import Curriculum
+from sb3_goalgan.curriculum.options import Pace
+from sb3_goalgan.goals import EnvFacts
+from sb3_goalgan.learners.features import GoalFeatures
+from sb3_goalgan.learners.measuring_buffer import MeasuringBuffer, stride_for
+from sb3_goalgan.replay.buffer import HindsightReplayBuffer
+from sb3_goalgan.wrappers.vec_envs import action_repeat_of
+
+
+def prepare(model: BaseAlgorithm, facts: EnvFacts) -> None:
+    """Tell this package's parts of the model what they were built without. A trained network keeps its inputs."""
+    buffer = getattr(model, "replay_buffer", None)
+    if isinstance(buffer, HindsightReplayBuffer) and isinstance(model, OffPolicyAlgorithm) and model.env is not None:
+        buffer.serve(model)
+        buffer.set_env(model.env)  # It may have been built before the env had facts.
+    if not model._n_updates and hasattr(model.policy, "modules"):
+        for module in model.policy.modules():
+            if isinstance(module, GoalFeatures) and not module.has_scale:
+                module.set_scale(facts.space)
 
 
 def restart_episodes(model: BaseAlgorithm) -> None:
     """Reset the training envs as ``learn`` does, so that the first episodes already have curriculum goals."""
     assert model.env is not None
+    if (normaliser := model.get_vec_normalize_env()) is not None:
+        training, normaliser.training = normaliser.training, False  # It has counted these starts.
+    if model.env.has_attr("allow_early_resets"):  # A Monitor may have been told to refuse those.
+        model.env.env_method("set_wrapper_attr", "needs_reset", True)
     model._last_obs = model.env.reset()  # type: ignore[assignment]
     model._last_episode_starts = np.ones(model.env.num_envs, dtype=bool)
-    if (normaliser := model.get_vec_normalize_env()) is not None:
-        model._last_original_obs = normaliser.get_original_obs()
+    if normaliser is not None:
+        normaliser.training, model._last_original_obs = training, normaliser.get_original_obs()
     buffer = getattr(model, "replay_buffer", None)
     if type(buffer) is HerReplayBuffer and (buffer._current_ep_start != buffer.pos).any():
         buffer.truncate_last_trajectory()
 
 
-def rebind_buffer(model: BaseAlgorithm) -> None:
-    """After ``set_env`` a hindsight buffer would go on asking the old env for rewards."""
-    buffer = getattr(model, "replay_buffer", None)
-    if isinstance(buffer, HindsightReplayBuffer) and model.env is not None and buffer.env is not model.env:
-        buffer.set_env(model.env)
+def pace_of(model: BaseAlgorithm) -> Pace | None:
+    """Return what the learner has measured, if it was built by ``recommended`` and relabels."""
+    if not isinstance(buffer := getattr(model, "replay_buffer", None), MeasuringBuffer):
+        return None
+    assert model.env is not None
+    return Pace(stride_for(buffer.horizon) * action_repeat_of(model.env), buffer.goal_is_object)
 
 
-def supply_scales(model: BaseAlgorithm, survey: GoalSurvey) -> None:
-    """Give this package's networks the scales that they were built without. A trained network keeps its inputs."""
-    if model._n_updates or not hasattr(model.policy, "modules"):
-        return
-    for module in model.policy.modules():
-        if isinstance(module, GoalFeatures) and not module.has_scale:
-            module.set_scale(survey.space)
-    policy, buffer, normaliser = model.policy, getattr(model, "replay_buffer", None), model.get_vec_normalize_env()
-    if isinstance(policy, StablePolicy) and isinstance(buffer, HindsightReplayBuffer) and not policy.critic.is_bounded:
-        rewards_are_raw = not buffer.progress_weight and not (normaliser and normaliser.norm_reward)
-        gamma = model.gamma  # type: ignore[attr-defined]
-        if survey.reward_range is not None and rewards_are_raw and gamma < 1:
-            miss, hit = survey.reward_range
-            returns = (0.0, miss / (1 - gamma), hit if buffer.ends_at_goal else hit / (1 - gamma))
-            policy.set_value_range(min(returns), max(returns))
-
-
-def share_goals(model: BaseAlgorithm, goals: np.ndarray) -> None:
+def share_round(model: BaseAlgorithm, curriculum: Curriculum) -> None:
     """Let the sampler choose some of the hindsight goals, as chapter 5 of the thesis proposes."""
     if isinstance(buffer := getattr(model, "replay_buffer", None), HindsightReplayBuffer):
-        buffer.curriculum_goals = goals
+        buffer.curriculum_goals = curriculum.goals
+    if isinstance(buffer, MeasuringBuffer):
+        buffer.task_success = curriculum.task_success
 
 
 def saturated_share(model: BaseAlgorithm) -> float | None:

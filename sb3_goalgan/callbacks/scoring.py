@@ -9,8 +9,8 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
-from sb3_goalgan import clocks, evaluation
 from sb3_goalgan.arguments import check_count
+from sb3_goalgan.callbacks import clocks, evaluation, logs
 from sb3_goalgan.callbacks.checks import check_separate
 from sb3_goalgan.seeding import make_rng
 
@@ -29,7 +29,7 @@ class ScoreCallback(BaseCallback):
         self, eval_env: gym.Env | VecEnv, eval_freq: int, deterministic: bool, seed: int | None, verbose: int
     ) -> None:
         super().__init__(verbose)
-        self.eval_env = evaluation.as_eval_env(eval_env)
+        self.eval_env = evaluation.as_vec_env(eval_env)
         self.eval_freq = check_count("eval_freq", eval_freq)
         self.deterministic = deterministic
         self.seed = seed
@@ -50,11 +50,11 @@ class ScoreCallback(BaseCallback):
     def score(self, model: BaseAlgorithm) -> float:
         """Evaluate any model now, without logging."""
         rng = make_rng(model.seed if self.seed is None else self.seed, f"evaluation at {model.num_timesteps}")
-        with evaluation.acting(model, rng, deterministic=self.deterministic) as policy:
+        with evaluation.acting(model, self.eval_env, rng, deterministic=self.deterministic) as policy:
             return self.measure(model, policy, rng)
 
     def _on_training_start(self) -> None:
-        check_separate(self.eval_env, self.training_env)
+        check_separate(self.eval_env, self.model)
         self._schedule_next()
         self._scored_last = False
 
@@ -76,7 +76,6 @@ class ScoreCallback(BaseCallback):
     def _evaluate(self, final: bool) -> None:
         started, steps = clocks.now(), self.model.num_timesteps
         self.history.append(Score(steps, self.score(self.model)))
-        self._record(self.history[-1].value, final)
-        self.logger.dump(steps)
+        logs.add_row(self.logger, lambda: self._record(self.history[-1].value, final), steps)
         self._schedule_next()
         self.seconds += clocks.now() - started

@@ -7,9 +7,10 @@ import numpy as np
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
-from sb3_goalgan import evaluation
 from sb3_goalgan.arguments import check_choice, check_count
+from sb3_goalgan.callbacks import evaluation
 from sb3_goalgan.callbacks.scoring import ScoreCallback
+from sb3_goalgan.goals.judge import reported_success
 from sb3_goalgan.sacx import SACX
 from sb3_goalgan.sacx.tasks import MAIN, reward_vectors
 
@@ -27,8 +28,8 @@ def acting_with(model: BaseAlgorithm, task: str) -> AbstractContextManager[None]
 class SuccessCallback(ScoreCallback):
     """Log the share of fresh episodes that succeed at their last step, acting with one task only.
 
-    For the main task, success is ``info["is_success"]``, or a positive reward if the env reports none. For an
-    auxiliary, it is a positive reward of that auxiliary.
+    For the main task, success is ``info["is_success"]`` or ``info["success"]``, or a positive reward if the env
+    reports neither. For an auxiliary, it is a positive reward of that auxiliary.
 
     :param eval_env: A second env
     :param task: The intention to score
@@ -62,7 +63,7 @@ class SuccessCallback(ScoreCallback):
     def _succeeded(self, model: BaseAlgorithm, ending: evaluation.Ending) -> bool:
         obs, action, next_obs, reward, info = ending
         if self.task == MAIN:
-            return info.get("is_success", reward > 0)
+            return reward > 0 if (success := reported_success(info)) is None else success
         assert isinstance(model, SACX)
         auxiliary = {self.task: model.auxiliary_rewards[self.task]}
         return reward_vectors(auxiliary, obs, action, next_obs, np.array([reward]), [info])[0, 1] > 0

@@ -9,11 +9,12 @@ import numpy as np
 
 from sb3_goalgan.envs.layout import Arena
 from sb3_goalgan.envs.task import StepResult, Task, TaskEnv, clean_actions
-from sb3_goalgan.episodes import CurriculumPort, EpisodeTracker
-from sb3_goalgan.goals import GoalSurvey, as_goals
+from sb3_goalgan.goals import EnvFacts, as_goals
+from sb3_goalgan.goals.facts import N_TASK_GOALS
+from sb3_goalgan.goals.port import TrackedEnv
+from sb3_goalgan.goals.tracker import EpisodeTracker
 from sb3_goalgan.seeding import make_rng
 from sb3_goalgan.wrappers.indicator import IndicatorGoals
-from sb3_goalgan.wrappers.survey import SURVEY_RESETS
 
 
 class Body(ABC):
@@ -67,9 +68,10 @@ class GoalTask(Task, IndicatorGoals):
         n_dims = self.goal_space.n_dims
         forced = as_goals([options["goal"]], n_dims)[0] if "goal" in options else None
         self.body.reset(row)
-        self._wandering[row] = False
         start = np.zeros(n_dims, dtype=np.float32)
         self.goals[row] = self.trackers[row].begin(start, self.arena.sample(self.rngs[row]), forced)
+        self._wandering[row] = self.trackers[row].wanders
+        self.trackers[row].solved_at_start = bool(self.compute_success(start, self.goals[row]))
 
     def step(self, actions: np.ndarray, rows: np.ndarray) -> StepResult:
         for row in rows[self._wandering[rows]].tolist():
@@ -85,10 +87,12 @@ class GoalTask(Task, IndicatorGoals):
         hit &= ~diverged
         for row, position, success in zip(rows.tolist(), achieved, hit.tolist(), strict=True):
             self.trackers[row].record(position, success)
-        for row in rows[hit].tolist():
-            self._wandering[row] = self.trackers[row].wanders
         wandering = self._wandering[rows]
-        return StepResult(rewards, fell | diverged | (hit & ~wandering), hit | wandering)
+        terminated = fell | diverged | (hit & ~wandering)
+        for row in rows[terminated].tolist():
+            self.trackers[row].ended = True
+        hit[wandering] = [self.trackers[row].reached for row in rows[wandering].tolist()]
+        return StepResult(rewards, terminated, hit)
 
     def observe(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         return {
@@ -97,10 +101,10 @@ class GoalTask(Task, IndicatorGoals):
             "observation": self.body.observe(rows),
         }
 
-    def survey(self) -> GoalSurvey:
+    def survey(self) -> EnvFacts:
         rng = make_rng(0, "survey")
-        task_goals = np.array([self.arena.sample(rng) for _ in range(SURVEY_RESETS)])
-        return self._survey(np.zeros_like(task_goals), task_goals, self.arena.walls)
+        task_goals = np.array([self.arena.sample(rng) for _ in range(N_TASK_GOALS)])
+        return self._facts(np.zeros_like(task_goals), task_goals, self.arena.walls)
 
     def render(self, row: int) -> np.ndarray:
         return self.body.render(row, self.goals[row], self.arena)
@@ -109,7 +113,7 @@ class GoalTask(Task, IndicatorGoals):
         self.body.close()
 
 
-class GoalEnv(TaskEnv, IndicatorGoals, CurriculumPort):
+class GoalEnv(TaskEnv, IndicatorGoals, TrackedEnv):
     """One row of a :class:`GoalTask`. It takes curriculum goals as it is, without a wrapper."""
 
     batch: GoalTask
@@ -131,5 +135,5 @@ class GoalEnv(TaskEnv, IndicatorGoals, CurriculumPort):
     def goal(self, goal: np.ndarray) -> None:
         self.batch.goals[self.row] = goal
 
-    def survey_goals(self) -> GoalSurvey:
+    def survey_goals(self, thorough: bool = False) -> EnvFacts:
         return self.batch.survey()

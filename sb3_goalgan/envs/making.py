@@ -1,10 +1,7 @@
-"""From an id to an env."""
+"""From an id to a batched env."""
 
 import pkgutil
 from dataclasses import replace
-from importlib import import_module
-from importlib.metadata import version
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
@@ -12,27 +9,10 @@ from gymnasium.envs.registration import EnvSpec
 
 from sb3_goalgan.arguments import check_count
 from sb3_goalgan.envs.task import build_task
+from sb3_goalgan.wrappers.registered import import_home
 
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv
-
-#: Packages that register goal envs when they are imported.
-_ENV_PACKAGES = ("gymnasium_robotics", "panda_gym")
-
-
-def make_registered(env_id: str, **kwargs: Any) -> gym.Env:
-    """Like ``gym.make``, but it imports the known packages of goal envs, and explains their version trouble."""
-    _import_home(env_id)
-    try:
-        return gym.make(env_id, **kwargs)
-    except AssertionError as error:
-        if "Fetch" in env_id or "Hand" in env_id:
-            raise ValueError(
-                f"gymnasium-robotics {version('gymnasium-robotics')} cannot build Fetch or Hand envs on MuJoCo 3.12 "
-                f"and later, and this is MuJoCo {version('mujoco')}. Install the `robotics` extra, or pip install "
-                "'mujoco<3.12'."
-            ) from error
-        raise
 
 
 def has_batched_form(env_id: str) -> bool:
@@ -72,6 +52,7 @@ def make_batched(
     horizon = spec.max_episode_steps if max_episode_steps is None else max_episode_steps
     for row in rows:
         row.spec, row.action_repeat = replace(spec, max_episode_steps=horizon), action_repeat
+        row._max_episode_steps = horizon  # As under Gymnasium's TimeLimit.
     env = BatchedEnv(task, rows, horizon or 0, action_repeat)
     if seed is not None:
         env.seed(seed)
@@ -79,14 +60,5 @@ def make_batched(
 
 
 def _find_spec(env_id: str) -> EnvSpec:
-    _import_home(env_id)
+    import_home(env_id)
     return gym.spec(env_id.rpartition(":")[2])
-
-
-def _import_home(env_id: str) -> None:
-    """Import the module that an id names, or else the known packages that may register it."""
-    if module := env_id.rpartition(":")[0]:
-        import_module(module)
-    elif env_id not in gym.registry:
-        for package in filter(find_spec, _ENV_PACKAGES):
-            import_module(package)

@@ -11,17 +11,26 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecMonitor
 from sb3_goalgan.callbacks import CoverageCallback, CurriculumCallback, SuccessCallback
 from sb3_goalgan.callbacks.scoring import ScoreCallback
 from sb3_goalgan.callbacks.success import check_task
-from sb3_goalgan.envs.making import has_batched_form, make_batched, make_registered
+from sb3_goalgan.envs.making import has_batched_form, make_batched
 from sb3_goalgan.envs.registry import NAMESPACE
-from sb3_goalgan.evaluation import require_goal_env
 from sb3_goalgan.experiments.recipe import ALGORITHMS, Recipe
-from sb3_goalgan.hindsight.noise import BatchedNoise
-from sb3_goalgan.samplers import make_sampler
-from sb3_goalgan.vec_envs import attribute_of
+from sb3_goalgan.experiments.signatures import check_arguments, check_value
+from sb3_goalgan.goals.judge import reported_success
+from sb3_goalgan.learners.noise import BatchedNoise
+from sb3_goalgan.learners.recommended import recommended
+from sb3_goalgan.samplers import SAMPLERS, make_sampler
 from sb3_goalgan.wrappers import ActionRepeat, GoalWrapper
+from sb3_goalgan.wrappers.registered import make_registered
+from sb3_goalgan.wrappers.vec_envs import VecGoalEnv, attribute_of
 
 _MUJOCO_PREFIXES = tuple(f"{NAMESPACE}/{name}" for name in ("Ant", "Lift", "Stack", "CleanUp"))
 MAX_TEST_ENVS = 1000
+
+
+class _EndAtSuccess(gym.Wrapper):
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        obs, reward, terminated, truncated, info = self.env.step(action)
+        return obs, reward, terminated or bool(reported_success(info)), truncated, info
 
 
 def algorithm_class(recipe: Recipe) -> type[BaseAlgorithm]:
@@ -31,7 +40,7 @@ def algorithm_class(recipe: Recipe) -> type[BaseAlgorithm]:
         raise ModuleNotFoundError(f"{recipe.name} needs {error.name}. Install it: pip install sb3-contrib") from error
 
 
-def make_env(recipe: Recipe, n_envs: int, n_threads: int = 1, **overrides: Any) -> VecEnv:
+def make_env(recipe: Recipe, n_envs: int, n_threads: int = 1, is_test: bool = False, **overrides: Any) -> VecEnv:
     kwargs = {**recipe.env, **overrides}
     if has_batched_form(recipe.env_id):
         if recipe.env_id.startswith(_MUJOCO_PREFIXES):
@@ -39,25 +48,63 @@ def make_env(recipe: Recipe, n_envs: int, n_threads: int = 1, **overrides: Any) 
         return make_batched(recipe.env_id, n_envs, action_repeat=recipe.action_repeat, **kwargs)
 
     def make_one() -> gym.Env:
-        env = GoalWrapper(make_registered(recipe.env_id, **kwargs))
+        env = make_registered(recipe.env_id, **kwargs)
+        # Where the recipe needs goals and the env has none, the wrapper says what to do.
+        if _needs_goals(recipe) or "desired_goal" in getattr(env.observation_space, "spaces", ()):
+            env = GoalWrapper(env)
+        env = _EndAtSuccess(env) if is_test and recipe.test == "reached" else env
         return env if recipe.action_repeat == 1 else ActionRepeat(env, recipe.action_repeat)
 
     return VecMonitor(DummyVecEnv([make_one] * n_envs))
 
 
+def _needs_goals(recipe: Recipe) -> bool:
+    # ActionRepeat pays the last step's reward only, which would lose the rewards of another kind of env.
+    return recipe.sampler is not None or recipe.test == "coverage" or recipe.action_repeat > 1
+
+
 def make_model(recipe: Recipe, env: VecEnv, seed: int, device: str) -> BaseAlgorithm:
     kwargs = _resolve_names(recipe.learner)
     if isinstance(rate := kwargs.get("learning_rate"), list):
+        if len(rate) != 2:
+            raise ValueError(f"`learner.learning_rate` is {rate}. Give a number, or the first and the last as a pair.")
+        for end in rate:
+            check_value("learner.learning_rate", end, float)
         kwargs["learning_rate"] = LinearSchedule(rate[0], rate[1], end_fraction=1.0)
     if noise := kwargs.get("action_noise"):
+        check_value("learner.action_noise", noise, dict)
         kwargs["action_noise"] = BatchedNoise(env.num_envs, gym.spaces.flatdim(env.action_space), **noise)
     stock_policy = "MultiInputPolicy" if isinstance(env.observation_space, gym.spaces.Dict) else "MlpPolicy"
-    return algorithm_class(recipe)(kwargs.pop("policy", stock_policy), env, seed=seed, device=device, **kwargs)
+    algorithm = algorithm_class(recipe)
+    if recipe.recommended:
+        kwargs = recommended(algorithm, env, **kwargs)
+    policy = kwargs.pop("policy", stock_policy)
+    _check_learner(algorithm, policy, kwargs)
+    return algorithm(policy, env, seed=seed, device=device, **kwargs)
+
+
+def _check_learner(algorithm: type[BaseAlgorithm], policy: Any, kwargs: dict[str, Any]) -> None:
+    check_arguments(algorithm, {"policy": policy, **kwargs}, "learner.")
+    policy_kwargs = kwargs.get("policy_kwargs") or {}
+    for name, receiver, arguments in (
+        ("policy_kwargs", algorithm.policy_aliases.get(policy, policy), policy_kwargs),
+        ("replay_buffer_kwargs", kwargs.get("replay_buffer_class"), kwargs.get("replay_buffer_kwargs")),
+        (
+            "policy_kwargs.features_extractor_kwargs",
+            policy_kwargs.get("features_extractor_class"),
+            policy_kwargs.get("features_extractor_kwargs"),
+        ),
+    ):
+        if callable(receiver) and isinstance(arguments, dict):
+            check_arguments(receiver, arguments, f"learner.{name}.")
 
 
 def make_curriculum(recipe: Recipe, n_threads: int) -> CurriculumCallback | None:
     if recipe.sampler is None:
         return None
+    check_arguments(CurriculumCallback, recipe.curriculum, "curriculum.")
+    if recipe.sampler in SAMPLERS:
+        check_arguments(SAMPLERS[recipe.sampler], recipe.sampler_options, "sampler_options.")
     label_env = make_env(recipe, recipe.n_label_envs, n_threads) if recipe.n_label_envs else None
     return CurriculumCallback(make_sampler(recipe.sampler, **recipe.sampler_options), label_env, **recipe.curriculum)
 
@@ -65,8 +112,11 @@ def make_curriculum(recipe: Recipe, n_threads: int) -> CurriculumCallback | None
 def make_scorer(recipe: Recipe, n_threads: int) -> ScoreCallback:
     n_envs = _n_test_envs(recipe)
     horizon = {} if recipe.test_horizon is None else {"max_episode_steps": recipe.test_horizon}
-    env, every = make_env(recipe, n_envs, n_threads, **horizon), max(1, recipe.eval_every // recipe.action_repeat)
-    if recipe.test == "success":
+    env, every = (
+        make_env(recipe, n_envs, n_threads, is_test=True, **horizon),
+        max(1, recipe.eval_every // recipe.action_repeat),
+    )
+    if recipe.test != "coverage":
         return SuccessCallback(env, task=recipe.test_task, eval_freq=every, deterministic=recipe.test_deterministic)
     return CoverageCallback(
         env, n_rollouts=recipe.test_rollouts, eval_freq=every, deterministic=recipe.test_deterministic
@@ -76,7 +126,7 @@ def make_scorer(recipe: Recipe, n_threads: int) -> ScoreCallback:
 def _n_test_envs(recipe: Recipe) -> int:
     if not has_batched_form(recipe.env_id):
         return 10
-    if recipe.test == "success":
+    if recipe.test != "coverage":
         return 50
     # All episodes at once, since a row that has finished costs no physics.
     n_goals = len(attribute_of(make_env(recipe, 1), "test_goals", ()))
@@ -88,11 +138,15 @@ def check(recipe: Recipe) -> None:
     try:
         env = make_env(recipe, recipe.n_envs)
         check_task(make_model(recipe, env, seed=0, device="cpu"), recipe.test_task)
-        if make_curriculum(recipe, 1) is not None:
-            require_goal_env(env, "recipe's env")
+        if make_curriculum(recipe, 1) is not None or recipe.test == "coverage":
+            VecGoalEnv(env, "recipe's env")
         env.close()
-    except (TypeError, gym.error.Error) as error:
-        raise ValueError(f"The recipe {recipe.name} cannot be built: {error}. Check what --set changed.") from error
+    # SB3 refuses arguments with assertions, and torch with RuntimeError.
+    except (TypeError, AssertionError, AttributeError, LookupError, RuntimeError, gym.error.Error) as error:
+        raise ValueError(
+            f"The recipe {recipe.name} cannot be built: {type(error).__name__}: {str(error).rstrip('.')}. "
+            "Check what was changed in it."
+        ) from error
 
 
 def _resolve_names(value: Any) -> Any:

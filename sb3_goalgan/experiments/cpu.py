@@ -8,7 +8,6 @@ from stable_baselines3.common.callbacks import BaseCallback
 def use_cpu_well() -> None:
     th.set_num_threads(1)
     th.set_flush_denormal(True)
-    th.set_float32_matmul_precision("medium")
     # Once glibc has freed a large block it reuses memory up to that size, instead of mapping new pages for each tensor.
     np.empty(30 << 20, dtype=np.uint8)
 

@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 from stable_baselines3.common.base_class import BaseAlgorithm
 
-from sb3_goalgan import evaluation
-from sb3_goalgan.callbacks import CoverageCallback
+from sb3_goalgan.callbacks import CoverageCallback, evaluation
 from sb3_goalgan.callbacks.success import acting_with, check_task
 from sb3_goalgan.experiments import build, figures
 from sb3_goalgan.experiments.cpu import use_cpu_well
@@ -48,7 +47,7 @@ def _film(model: BaseAlgorithm, recipe: Recipe) -> list[np.ndarray]:
     try:
         env.seed(0)
         obs = env.reset()
-        with evaluation.acting(model, make_rng(0, "film"), deterministic=recipe.test_deterministic) as policy:
+        with evaluation.acting(model, env, make_rng(0, "film"), deterministic=recipe.test_deterministic) as policy:
             for _ in range(GIF_EPISODES):
                 episode, stride, n_steps, done = [], 1, 0, False
                 while not done:
@@ -56,7 +55,7 @@ def _film(model: BaseAlgorithm, recipe: Recipe) -> list[np.ndarray]:
                         episode.append(np.asarray(env.get_images()[0]))
                     if len(episode) > GIF_FRAMES_PER_EPISODE:
                         episode, stride = episode[::2], 2 * stride
-                    obs, _, (done,), _ = env.step(policy(obs))
+                    obs, _, (done,), _ = env.step(policy(obs, np.array([n_steps == 0])))
                     n_steps += 1
                 frames += episode
     finally:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sb3_goalgan.callbacks import CoverageCallback
 from sb3_goalgan.experiments.progress import Progress
-from sb3_goalgan.plotting import film_goals, plot_curves, plot_goals
+from sb3_goalgan.pictures.plots import film_goals, plot_curves, plot_goals
 
 #: The panels of goals.png, as shares of the run. Goals move most at its start.
 _PANEL_TIMES = np.array([0, 0.1, 0.25, 0.5, 1])
@@ -19,7 +19,7 @@ def save_run_figures(folder: Path, progress: Progress) -> None:
     if isinstance(progress.scorer, CoverageCallback):
         progress.scorer.figure().savefig(folder / "coverage.png")
     if progress.curriculum is not None and (frames := progress.goal_frames):
-        space, walls = progress.curriculum.sampler.space, progress.curriculum.state.survey.walls
+        space, walls = progress.curriculum.sampler.space, progress.curriculum.state.facts.walls
         panels = np.unique(np.rint(_PANEL_TIMES * (len(frames) - 1)).astype(int))
         plot_goals([frames[index] for index in panels], space, walls).savefig(folder / "goals.png")
         shown = frames[:: -(-len(frames) // GIF_FRAMES)]

@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 
-from sb3_goalgan import clocks
-from sb3_goalgan.callbacks import CurriculumCallback
+from sb3_goalgan.callbacks import CurriculumCallback, clocks
 from sb3_goalgan.callbacks.scoring import ScoreCallback
 from sb3_goalgan.experiments.recipe import Recipe
-from sb3_goalgan.plotting import LabelledGoals
+from sb3_goalgan.pictures.plots import LabelledGoals
 
 N_GOAL_FRAMES = 48
 

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import MISSING, asdict, dataclass, field, fields, replace
 from typing import Any
 
-from sb3_goalgan.arguments import check_choice, check_count
+from sb3_goalgan.arguments import check_choice, check_count, check_name
+from sb3_goalgan.experiments.signatures import check_arguments
 
 ALGORITHMS = {
     "ddpg": "stable_baselines3:DDPG",
+    "dqn": "stable_baselines3:DQN",
     "ppo": "stable_baselines3:PPO",
     "sac": "stable_baselines3:SAC",
     "sacx": "sb3_goalgan.sacx:SACX",
     "td3": "stable_baselines3:TD3",
+    "tqc": "sb3_contrib:TQC",
     "trpo": "sb3_contrib:TRPO",
 }
 
@@ -29,13 +32,16 @@ class Recipe:
     :param eval_every: Steps between evaluations
     :param env: Arguments of the env
     :param action_repeat: Steps for each action
-    :param learner: Arguments of the algorithm. ``action_noise`` is ``{"sigma": s, "theta": t}``, where a ``theta``
-        below 1 correlates it over time; ``learning_rate`` may be a pair, for a linear change from first to second.
+    :param recommended: Whether the learner starts from :func:`~sb3_goalgan.recommended`
+    :param learner: Arguments of the algorithm, or overrides of those.
+        ``action_noise`` is ``{"sigma": s, "theta": t}``, where a ``theta`` below 1 correlates it over time;
+        ``learning_rate`` may be a pair, for a linear change from first to second.
     :param sampler: Name of the goal sampler, or None for the env's own goals
     :param sampler_options: Arguments of the sampler
     :param curriculum: Arguments of :class:`~sb3_goalgan.CurriculumCallback`
     :param n_label_envs: Above 0, goals are labelled by extra episodes in this many envs
-    :param test: ``"coverage"`` of fixed goals, or ``"success"`` at the last step of 100 fresh episodes
+    :param test: ``"coverage"`` of fixed goals; ``"success"`` at the last step of 100 fresh episodes; or ``"reached"``
+        at any step of those
     :param test_task: The SAC-X intention that ``"success"`` acts with and scores
     :param test_horizon: Steps of a test episode, if not the env's own horizon
     :param test_rollouts: Episodes for each test goal
@@ -62,12 +68,27 @@ class Recipe:
     test_rollouts: int = 1
     test_deterministic: bool = True
     stop_at: float | None = None
+    recommended: bool = False
 
     def __post_init__(self) -> None:
+        check_arguments(Recipe, vars(self))
         check_choice("algorithm", self.algorithm, ALGORITHMS)
-        check_choice("test", self.test, ("coverage", "success"))
-        for name in ("steps", "n_envs", "eval_every", "action_repeat"):
+        check_choice("test", self.test, ("coverage", "success", "reached"))
+        for name in ("steps", "n_envs", "eval_every", "action_repeat", "test_rollouts"):
             check_count(name, getattr(self, name))
+        check_count("n_label_envs", self.n_label_envs, least=0)
+        if self.test_horizon is not None:
+            check_count("test_horizon", self.test_horizon)
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> Recipe:
+        """Build a recipe from what a person may have edited."""
+        for name in values:
+            check_name("recipe field", name, [known.name for known in fields(cls)])
+        for known in fields(cls):
+            if known.name not in values and known.default is MISSING and known.default_factory is MISSING:
+                raise ValueError(f"The recipe has no `{known.name}`. Add it.")
+        return cls(**values)
 
     def with_sampler(self, sampler: str | None) -> Recipe:
         """Swap the sampler. Options of the old one do not carry over."""
@@ -78,9 +99,15 @@ class Recipe:
         values = asdict(self)
         for path, value in changes.items():
             *parents, key = path.split(".")
-            check_choice("recipe field", path.partition(".")[0], values)
+            check_name("recipe field", path.partition(".")[0], values)
             target = values
             for parent in parents:
                 target = target.setdefault(parent, {})
+                if not isinstance(target, dict):
+                    raise ValueError(f"`{path}` cannot be set: `{parent}` is {target!r}, with no parts. Set it whole.")
             target[key] = value
         return Recipe(**values)
+
+
+#: The fields that hold text even where it reads as a number.
+TEXT_FIELDS = tuple(known.name for known in fields(Recipe) if known.type == "str")

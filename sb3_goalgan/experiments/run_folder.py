@@ -1,6 +1,7 @@
 """The folder of one run."""
 
 import json
+import math
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,11 +13,15 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from sb3_goalgan import files
-from sb3_goalgan.arguments import check_format
+from sb3_goalgan.arguments import check_count, check_format
 from sb3_goalgan.experiments.recipe import Recipe
+from sb3_goalgan.experiments.settings import Settings
+from sb3_goalgan.experiments.signatures import check_arguments, check_value
 
 FORMAT_VERSION = 1
 _LOCK = ".lock"
+_REMEMBERED = ("threads", "device", "checkpoint_seconds")
+_RESULT_PARTS = {"name": str, "sampler": str | None, "seed": int, "recipe": dict, "curve": list}
 _PACKAGES = (
     "sb3-goalgan",
     "stable-baselines3",
@@ -36,13 +41,14 @@ class RunFolder:
         self.path = Path(path)
         self.recipe_file = self.path / "recipe.json"
         self.result_file = self.path / "result.json"
+        self.settings_file = self.path / "settings.json"
         self.model_file = self.path / "model.zip"
         self.checkpoints = self.path / "checkpoints"
 
     def create(self, recipe: Recipe, seed: int) -> None:
         """Claim the folder for a new run."""
         self._check_unused()
-        self.path.mkdir(parents=True, exist_ok=True)
+        files.make_folder(self.path)
         with self.locked():
             self._check_unused()
             write_json(self.recipe_file, {"format_version": FORMAT_VERSION, "seed": seed, "recipe": asdict(recipe)})
@@ -54,7 +60,37 @@ class RunFolder:
                 f"{self.path} is not a run folder: it has no recipe.json. Give the --out folder of `train`."
             )
         saved = read_json(self.recipe_file)
-        return Recipe(**saved["recipe"]), saved["seed"]
+        try:
+            check_value("recipe", saved.get("recipe"), dict)
+            return Recipe.from_dict(saved["recipe"]), check_count("seed", saved.get("seed", "missing"), least=0)
+        except ValueError as error:
+            raise ValueError(f"In {self.recipe_file}: {error}") from error
+
+    def read_result(self) -> dict[str, Any] | None:
+        """Return the result, or None if the run has not finished."""
+        if not self.result_file.exists():
+            return None
+        try:
+            result = json.loads(self.result_file.read_bytes())
+        except ValueError:
+            result = None
+        if fault := result_fault(result):
+            raise ValueError(
+                f"{self.result_file} is no whole result: {fault}. Restore it, or remove it and resume: the run then "
+                "goes on from its last checkpoint, or starts again if it has none."
+            )
+        check_format(self.result_file, result.get("format_version", 0), FORMAT_VERSION)
+        return result
+
+    def read_settings(self) -> Settings:
+        """Return the settings of the latest attempt, or the defaults if there was none."""
+        saved = read_json(self.settings_file) if self.settings_file.exists() else {}
+        remembered = {name: saved[name] for name in _REMEMBERED if name in saved}
+        check_arguments(Settings, remembered, f"{self.settings_file}: ")
+        return Settings(**remembered)
+
+    def write_settings(self, settings: Settings) -> None:
+        write_json(self.settings_file, {name: getattr(settings, name) for name in _REMEMBERED})
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -78,6 +114,23 @@ class RunFolder:
             )
 
 
+def result_fault(result: Any) -> str | None:
+    """Say what keeps ``result`` from being the content of a ``result.json``, if anything does."""
+    if not isinstance(result, dict):
+        return "it is not a JSON object"
+    for name, kind in _RESULT_PARTS.items():
+        if name not in result or not isinstance(result[name], kind):  # type: ignore[arg-type]
+            return f"its `{name}` is missing or of the wrong type"
+    if not result["curve"] or not all(map(_is_curve_point, result["curve"])):
+        return "its `curve` is not rows of steps, wall seconds, CPU seconds and score"
+    return None
+
+
+def _is_curve_point(row: Any) -> bool:
+    numbers = isinstance(row, list) and all(isinstance(value, int | float) and math.isfinite(value) for value in row)
+    return numbers and len(row) == 4
+
+
 def write_json(path: Path, data: dict[str, Any]) -> None:
     """Write one line for each top-level key, which keeps curves short to read and to diff."""
     lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in data.items())
@@ -92,7 +145,8 @@ def read_json(path: Path) -> dict[str, Any]:
         raise ValueError(f"{path} is not valid JSON ({error}). Restore the file, or run again.") from error
     if not isinstance(data, dict):
         raise ValueError(f"{path} was not written by sb3_goalgan. Move it out of the folder.")
-    check_format(path, data.get("format_version", 0), FORMAT_VERSION)
+    check_value(f"{path}: format_version", version := data.get("format_version", 0), int)
+    check_format(path, version, FORMAT_VERSION)
     return data
 
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from itertools import product
 from pathlib import Path
 
 from sb3_goalgan.arguments import check_count
@@ -33,7 +34,7 @@ def sweep(
     Finished runs are skipped, and broken ones continue from their checkpoints.
     """
     n_workers, seeds = check_count("workers", n_workers), [check_count("seed", seed, least=0) for seed in seeds]
-    runs = {out / _folder_name(recipe, seed): (recipe, seed) for recipe in recipes for seed in seeds}
+    runs = _plan(recipes, seeds, out)
     folders = {path: RunFolder(path) for path in runs}
     for path, folder in folders.items():
         if folder.recipe_file.exists() and folder.read() != runs[path]:
@@ -45,7 +46,11 @@ def sweep(
             folder.create(*runs[path])
 
     def finish(path: Path) -> tuple[Path, str | None]:
-        return path, None if folders[path].result_file.exists() else runner(path)
+        try:
+            finished = folders[path].read_result() is not None
+        except ValueError as error:
+            return path, str(error)
+        return path, None if finished else runner(path)
 
     pool = ThreadPoolExecutor(n_workers)
     try:
@@ -55,6 +60,19 @@ def sweep(
         pool.shutdown(cancel_futures=True)
 
 
-def _folder_name(recipe: Recipe, seed: int) -> str:
-    name = "-".join(filter(None, [recipe.name, recipe.sampler, f"seed{seed}"]))
+def _plan(recipes: Iterable[Recipe], seeds: list[int], out: Path) -> dict[Path, tuple[Recipe, int]]:
+    runs: dict[str, tuple[Recipe, int]] = {}
+    for recipe, seed in product(recipes, seeds):
+        name = folder_name(recipe.name, recipe.sampler, seed)
+        # Some file systems ignore case.
+        if (other := runs.setdefault(name.casefold(), (recipe, seed))[0]) != recipe:
+            raise ValueError(
+                f"Two different runs, named {other.name!r} and {recipe.name!r}, would share the folder {out / name}. "
+                "Sweep them apart, each with a name or an --out of its own."
+            )
+    return {out / folder_name(recipe.name, recipe.sampler, seed): (recipe, seed) for recipe, seed in runs.values()}
+
+
+def folder_name(name: str, sampler: str | None, seed: int) -> str:
+    name = "-".join(filter(None, [name, sampler, f"seed{seed}"]))
     return "".join(character if character.isalnum() or character in "-_." else "-" for character in name)

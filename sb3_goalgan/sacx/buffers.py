@@ -10,8 +10,8 @@ from stable_baselines3.common.buffers import BaseBuffer, ReplayBuffer
 from stable_baselines3.common.type_aliases import PyTorchObs, ReplayBufferSamples
 from stable_baselines3.common.vec_env import VecNormalize
 
+from sb3_goalgan.replay.trajectories import Trajectories, stored_dtype
 from sb3_goalgan.seeding import make_rng
-from sb3_goalgan.trajectories import Trajectories, stored_dtype
 
 #: Of saved buffers and saved models.
 FORMAT_VERSION = 1
@@ -130,18 +130,16 @@ class SACXBuffer(ReplayBuffer):
 
     def sample_windows(self, n: int, length: int, favoured_share: float, env: VecNormalize | None = None) -> Windows:
         """Draw ``n`` windows; about ``favoured_share`` of them start shortly before a discovery."""
-        store, columns = self._store, self._store.columns
+        store = self._store
         envs, rows, _ = store.draw(n, self._rng)
         favoured_envs, favoured_rows = self._before_discoveries(int(favoured_share * n))
         envs[: len(favoured_envs)], rows[: len(favoured_rows)] = favoured_envs, favoured_rows
-        last, ahead = store.last_rows(envs, rows)[:, None], rows[:, None] + np.arange(length + 1)
-        states = store.locate(envs[:, None], np.minimum(ahead, last)).ravel()
-        steps = store.locate(envs[:, None], np.minimum(ahead[:, :-1], last - 1))
+        states, steps, valid = store.windows(envs, rows, length)
 
-        parts = {key: columns[key].take(states, axis=0) for key in store.observation_keys}
+        parts = store.observe(states.ravel())
         obs: Any = self._normalize_obs(parts if isinstance(self.obs_shape, dict) else parts[_PLAIN], env)
         unsquashed, log_densities, rewards, terminated = (
-            self.to_torch(columns[name].take(steps, axis=0), copy=False)
+            self.to_torch(store.take(name, steps), copy=False)
             for name in ("_unsquashed", "_log_density", "_rewards", "_terminated")
         )
         tensors = {key: self.to_torch(value, copy=False) for key, value in self._parts(obs).items()}
@@ -151,7 +149,7 @@ class SACXBuffer(ReplayBuffer):
             log_densities,
             rewards.permute(2, 0, 1),
             terminated,
-            self.to_torch(ahead[:, :-1] < last, copy=False),
+            self.to_torch(valid, copy=False),
         )
 
     def sample(self, batch_size: int, env: VecNormalize | None = None) -> ReplayBufferSamples:

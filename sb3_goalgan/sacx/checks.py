@@ -1,13 +1,18 @@
 """What SAC-X cannot work with, each with its remedy."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import gymnasium as gym
+import numpy as np
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.noise import ActionNoise
 
 from sb3_goalgan.arguments import check_format
 from sb3_goalgan.sacx.buffers import FORMAT_VERSION, SACXBuffer
+
+#: The standardiser squares observations, in float32.
+_LARGEST_OBSERVATION = np.float32(1e18)
 
 
 def check_exploration(action_noise: ActionNoise | None, use_sde: bool) -> None:
@@ -31,6 +36,19 @@ def check_gamma(gamma: float) -> float:
     if not 0 <= gamma < 1:
         raise ValueError(f"`gamma` is {gamma}. Give a discount from 0 to below 1, so that values are bounded.")
     return gamma
+
+
+def check_observations(obs: Any) -> None:
+    """Refuse a batch that is not finite. One such value would spread to the statistics and then to every weight."""
+    for key, values in obs.items() if isinstance(obs, dict) else [(None, obs)]:
+        if not (sound := np.abs(values) < _LARGEST_OBSERVATION).all():
+            env, *index = np.argwhere(~sound)[0].tolist()
+            place = "obs" + ("" if key is None else f"[{key!r}]") + (str(index) if index else "")
+            raise ValueError(
+                f"The observation of env {env} has {place} = {values[(env, *index)]}. The step was not stored, and the "
+                "model is unharmed. Make the env return finite numbers; under VecNormalize, put VecCheckNan inside "
+                "it, or its statistics are lost."
+            )
 
 
 def check_buffer(buffer: ReplayBuffer, tasks: Sequence[str], n_envs: int) -> None:

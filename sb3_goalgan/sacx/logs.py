@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from stable_baselines3.common.logger import Logger
 
-from sb3_goalgan.plotting import plot_schedule
+from sb3_goalgan.pictures.plots import plot_schedule
 from sb3_goalgan.sacx.schedulers import Scheduler
 
 if TYPE_CHECKING:

@@ -19,7 +19,6 @@ from sb3_goalgan.sacx.standardiser import Standardiser
 INITIAL_LOGIT = -4.0
 #: The action is a few of the critic's many inputs, but its effect is all that the actor learns from.
 ACTION_GAIN = 2.0
-_GOALS = GOAL_KEYS[1:]
 
 
 class SACXPolicy(BasePolicy):
@@ -62,10 +61,10 @@ class SACXPolicy(BasePolicy):
         n_inputs, n_actions = gym.spaces.flatdim(observation_space), gym.spaces.flatdim(action_space)
         parts = getattr(observation_space, "spaces", {})
         self._has_goals = (
-            all(isinstance(parts.get(key), gym.spaces.Box) for key in _GOALS)
-            and parts[_GOALS[0]].shape == parts[_GOALS[1]].shape
+            all(isinstance(parts.get(key), gym.spaces.Box) for key in GOAL_KEYS)
+            and parts[GOAL_KEYS[0]].shape == parts[GOAL_KEYS[1]].shape
         )
-        n_inputs += gym.spaces.flatdim(parts[_GOALS[0]]) if self._has_goals else 0
+        n_inputs += gym.spaces.flatdim(parts[GOAL_KEYS[0]]) if self._has_goals else 0
         self.standardiser = Standardiser(n_inputs, n_tasks)
         self.actor = MultiHead(n_inputs, actor_widths, activation_fn, n_tasks, 2 * n_actions)
         self.critic = MultiHead(n_inputs + n_actions, critic_widths, activation_fn, n_tasks, 1)
@@ -83,7 +82,7 @@ class SACXPolicy(BasePolicy):
             columns = [parts[key] for key in sorted(parts)]
             if self._has_goals:
                 # The standardiser can only magnify what is an input of its own.
-                columns.append(parts[_GOALS[1]] - parts[_GOALS[0]])
+                columns.append(parts[GOAL_KEYS[1]] - parts[GOAL_KEYS[0]])
             return th.cat([column.reshape(len(column), -1) for column in columns], dim=1)
         return parts.reshape(len(parts), -1)
 

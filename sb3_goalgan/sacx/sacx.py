@@ -20,8 +20,8 @@ from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback, Schedul
 from stable_baselines3.common.utils import obs_as_tensor
 
 from sb3_goalgan.arguments import check_choice, check_count, check_format, check_number
-from sb3_goalgan.pictures import PictureLog
-from sb3_goalgan.sacx import checks, logs, losses
+from sb3_goalgan.pictures.log import PictureLog
+from sb3_goalgan.sacx import checks, heads, logs, losses
 from sb3_goalgan.sacx.buffers import FORMAT_VERSION, SACXBuffer
 from sb3_goalgan.sacx.networks import Gaussians, log_tanh_slope
 from sb3_goalgan.sacx.policies import SACXPolicy
@@ -29,9 +29,9 @@ from sb3_goalgan.sacx.pushes import Pushes
 from sb3_goalgan.sacx.scales import RewardScales
 from sb3_goalgan.sacx.schedule import FinishedSchedule, Schedules
 from sb3_goalgan.sacx.schedulers import Scheduler, make_scheduler
-from sb3_goalgan.sacx.tasks import MAIN, Auxiliary, check_auxiliaries, reward_vectors
+from sb3_goalgan.sacx.tasks import MAIN, Auxiliary, check_auxiliaries, match_auxiliaries, reward_vectors
 from sb3_goalgan.seeding import make_rng
-from sb3_goalgan.vec_envs import attribute_of, horizon_of
+from sb3_goalgan.wrappers.vec_envs import attribute_of, horizon_of
 
 SelfSACX = TypeVar("SelfSACX", bound="SACX")
 SLOTS_PER_EPISODE = 3
@@ -39,6 +39,8 @@ SLOTS_PER_EPISODE = 3
 ACTOR_STRIDE = 2
 #: For envs that declare no horizon.
 DEFAULT_SWITCH_EVERY = 50
+#: Steps drawn from another model's buffer, to find the range of its rewards.
+MAX_SCALE_SAMPLES = 50_000
 
 
 class SACX(OffPolicyAlgorithm):
@@ -152,6 +154,9 @@ class SACX(OffPolicyAlgorithm):
 
     def _setup_model(self) -> None:
         check_format("This SACX model", self.format_version, FORMAT_VERSION)
+        # A model whose reward functions could not be unpickled can still act.
+        if self.auxiliary_rewards:
+            self.auxiliary_rewards = match_auxiliaries(self.auxiliary_rewards, self.tasks)
         self._external = [self.task_index(name) for name in self.external_tasks or [MAIN]]
         self.policy_kwargs["n_tasks"] = len(self.tasks)
         self.replay_buffer_kwargs = {"tasks": self.tasks}
@@ -205,6 +210,7 @@ class SACX(OffPolicyAlgorithm):
         tb_log_name: str = "run",
         progress_bar: bool = False,
     ) -> tuple[int, BaseCallback]:
+        self.auxiliary_rewards = match_auxiliaries(self.auxiliary_rewards or {}, self.tasks)
         if self._step_in_flight is not None:
             # Training stopped between a step and its storage, so the env is ahead of `_last_obs`.
             self._last_obs, self._step_in_flight = None, None
@@ -220,6 +226,7 @@ class SACX(OffPolicyAlgorithm):
         self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1
     ) -> tuple[np.ndarray, np.ndarray]:
         assert self.schedules is not None and self._last_obs is not None
+        self._check_first_observations()
         tasks, envs = self.schedules.acting(), np.arange(n_envs)
         if self.num_timesteps < learning_starts:
             unsquashed = th.empty(n_envs, self.replay_buffer.action_dim).uniform_(-0.9999, 0.9999).atanh()
@@ -233,6 +240,14 @@ class SACX(OffPolicyAlgorithm):
         self._step_in_flight = unsquashed.numpy(), log_densities.numpy()
         scaled = unsquashed.tanh().numpy().reshape(n_envs, *(self.action_space.shape or ()))
         return self.policy.unscale_action(scaled), scaled
+
+    def _check_first_observations(self) -> None:
+        """Those that a reset returned have not been checked as the outcome of a step."""
+        try:
+            checks.check_observations(self._last_obs)
+        except ValueError:
+            self._last_obs = None  # The next `learn` then resets the env.
+            raise
 
     def _store_transition(self, replay_buffer: ReplayBuffer, *step: Any) -> None:  # type: ignore[override]
         # The parent undoes normalisation and auto-resets, and hands the true transition to `add`.
@@ -248,6 +263,7 @@ class SACX(OffPolicyAlgorithm):
         infos: list[dict[str, Any]],
     ) -> None:
         assert self.schedules is not None and self._step_in_flight is not None
+        checks.check_observations(next_obs)
         vectors = reward_vectors(
             self.auxiliary_rewards, obs, self.policy.unscale_action(actions), next_obs, rewards, infos
         )
@@ -268,7 +284,7 @@ class SACX(OffPolicyAlgorithm):
         terminated: np.ndarray,
     ) -> None:
         """Take in one raw step of every env, whether it was collected here or by a remote actor."""
-        paid = self.reward_scales.update(rewards)
+        paid = self.reward_scales.update(rewards, memory=self.replay_buffer.buffer_size)
         self.scheduler.paid |= paid.any(0)
         discovered = self.replay_buffer.add_step(
             obs, next_obs, unsquashed, log_densities, rewards, paid, dones, terminated
@@ -332,7 +348,20 @@ class SACX(OffPolicyAlgorithm):
         loaded, self.replay_buffer = self.replay_buffer, current
         checks.check_buffer(loaded, self.tasks, self.n_envs)
         self.replay_buffer = loaded
-        self.reward_scales.update(loaded.reward_extremes())
+        if not self.reward_scales.covers(extremes := loaded.reward_extremes()):
+            sample = loaded.sample_windows(min(loaded.size() * self.n_envs, MAX_SCALE_SAMPLES), 1, favoured_share=0)
+            self.reward_scales.add_stored(np.vstack([sample.rewards[..., 0].T.cpu().numpy(), extremes]))
+
+    def get_parameters(self) -> dict[str, dict]:
+        return heads.name_heads(super().get_parameters(), self.tasks)
+
+    def set_parameters(
+        self, load_path_or_dict: Any, exact_match: bool = True, device: th.device | str = "auto"
+    ) -> None:
+        """As SB3's ``set_parameters``. Each task gets the weights that were saved under its name."""
+        given = load_path_or_dict
+        parameters = given if isinstance(given, dict) else heads.read_parameters(given, device)
+        super().set_parameters(heads.in_order(parameters, self.tasks), exact_match, device)
 
     def _excluded_save_params(self) -> list[str]:
         return [*super()._excluded_save_params(), "schedules", "_pushes", "_pictures"]

@@ -34,6 +34,17 @@ def check_auxiliaries(auxiliaries: Mapping[str, Auxiliary] | str) -> dict[str, A
     }
 
 
+def match_auxiliaries(auxiliaries: Mapping[str, Auxiliary] | str, tasks: Sequence[str]) -> dict[str, Auxiliary]:
+    """Return the auxiliaries in the order of ``tasks``, which is that of a model's heads and of its stored rewards."""
+    given = check_auxiliaries(auxiliaries)
+    if set(given) != set(tasks[1:]):
+        raise ValueError(
+            f"This model has learned the auxiliaries {list(tasks[1:])}, but `auxiliary_rewards` has {list(given)}. "
+            "Give `load` a reward for each of those names and no other, or build a new model."
+        )
+    return {name: given[name] for name in tasks[1:]}
+
+
 def reward_vectors(
     auxiliaries: Mapping[str, Auxiliary],
     obs: Any,

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from sb3_goalgan.goals import GoalSpace
 from sb3_goalgan.samplers.neighbours import k_nearest, kd_tree
 
 CAPACITY = 4096
@@ -17,11 +18,11 @@ class Archive:
     so that time and memory stay flat however long the run and whatever the dimension.
     """
 
-    def __init__(self, tolerance: np.ndarray, spacing: float, capacity: int = CAPACITY) -> None:
-        self.tolerance = tolerance
+    def __init__(self, space: GoalSpace, spacing: float, capacity: int = CAPACITY) -> None:
+        self.space = space
         self.spacing = spacing
         self.capacity = capacity
-        self._points = np.empty((0, len(tolerance)))
+        self._points = space.embed(np.empty((0, space.n_dims)))
         self.counts = np.empty(0)
 
     def __len__(self) -> int:
@@ -29,10 +30,10 @@ class Archive:
 
     @property
     def points(self) -> np.ndarray:
-        return self._points * self.tolerance
+        return self.space.lift(self._points)
 
     def add(self, points: np.ndarray) -> None:
-        self._merge(points / self.tolerance, np.ones(len(points)))
+        self._merge(self.space.embed(points), np.ones(len(points)))
         while len(self) > self.capacity:
             self.spacing *= _COARSENING
             points, counts = self._points, self.counts
@@ -41,7 +42,7 @@ class Archive:
 
     def nearest(self, points: np.ndarray) -> np.ndarray:
         """Return the index of the stored point that is nearest to each of ``points``."""
-        return k_nearest(self._points, points / self.tolerance)[1][:, 0]
+        return k_nearest(self._points, self.space.embed(points))[1][:, 0]
 
     def densities(self, n_neighbours: int) -> np.ndarray:
         """Return, for each point, the counts of the ``n_neighbours`` nearest over the square of how far they reach.

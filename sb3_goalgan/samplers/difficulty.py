@@ -14,7 +14,7 @@ def success_rates(goals: np.ndarray, successes: np.ndarray, n_neighbours: int) -
     Neighbours stand in for repeats, so one episode a goal is enough, and a deterministic policy still has
     intermediate goals: those at the edge of what it reaches. Episodes with the very same goal all count.
 
-    :param goals: One for each episode, in tolerances, shape (n, n_dims)
+    :param goals: One for each episode, embedded by their space
     :param successes: Shape (n,)
     :param n_neighbours: The least number of episodes behind each estimate
     """
@@ -52,3 +52,6 @@ class Difficulty:
 
     def is_intermediate(self, rates: np.ndarray) -> np.ndarray:
         return (self.r_min <= rates) & (rates <= self.r_max)
+
+    def classify(self, rates: np.ndarray) -> dict[str, np.ndarray]:
+        return {"easy": self.is_easy(rates), "intermediate": self.is_intermediate(rates), "hard": self.is_hard(rates)}

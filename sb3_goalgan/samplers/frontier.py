@@ -26,15 +26,15 @@ TARGET_SUCCESS = 0.75
 def with_noise(
     goals: np.ndarray, space: GoalSpace, rng: np.random.Generator, strides: np.ndarray | float = 1.0
 ) -> np.ndarray:
-    spread = strides * GOAL_NOISE * np.sqrt(2 / max(2, space.n_dims)) * space.tolerance
-    return goals + spread * rng.normal(size=goals.shape)
+    spread = strides * GOAL_NOISE * np.sqrt(2 / max(2, space.n_dims))
+    return space.moved(goals, spread * rng.normal(size=goals.shape))
 
 
 class Frontier:
     """The visited states, each with its rarity."""
 
-    def __init__(self, tolerance: np.ndarray, max_stride: float, rng: np.random.Generator) -> None:
-        self.visited = Archive(tolerance, VISIT_SPACING)
+    def __init__(self, space: GoalSpace, max_stride: float, rng: np.random.Generator) -> None:
+        self.visited = Archive(space, VISIT_SPACING)
         #: Scales the noise on new goals, and their distance from visited states.
         self.stride = 1.0
         self._max_stride = max_stride
@@ -49,7 +49,7 @@ class Frontier:
         """
         paths = episodes.paths[self._rng.permutation(len(episodes))[:PATHS_PER_ROUND]]
         weights = np.concatenate(
-            [1 / (cdist(path, path) < LINGER_RADIUS).sum(1) for path in paths / self.visited.tolerance]
+            [1 / (cdist(path, path) < LINGER_RADIUS).sum(1) for path in self.visited.space.embed(paths)]
         )
         states = self._rng.choice(paths.reshape(len(weights), -1), VISITS_PER_ROUND, p=weights / weights.sum())
         self.visited.add(states)
@@ -65,10 +65,10 @@ class Frontier:
     def within_reach(self, goals: np.ndarray, space: GoalSpace) -> np.ndarray:
         """Scatter goals, but keep them near a visited state. Only at rare ones may they stride further out."""
         novelty = np.minimum(self.rarity_at(goals) / np.quantile(self._rarity, 1 - FRONTIER_QUANTILE), 1)[:, None]
-        goals = space.fold(with_noise(goals, space, self._rng, 1 + (self.stride - 1) * novelty))
+        goals = with_noise(goals, space, self._rng, 1 + (self.stride - 1) * novelty)
         anchors = self.visited.points[self.visited.nearest(goals)]
         reach = KNOWN_REACH + (FRONTIER_REACH * self.stride - KNOWN_REACH) * novelty
-        return anchors + (goals - anchors) / np.maximum(space.distance(goals, anchors)[:, None] / reach, 1)
+        return space.pulled(goals, anchors, reach[:, 0])
 
     def adapt_stride(self, success_rate: float) -> None:
         """Step further out while most goals are reached: an agent that stops at its goal finds no new states alone."""

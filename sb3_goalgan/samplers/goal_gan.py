@@ -28,6 +28,8 @@ MIN_SPREAD = 0.1
 COLD_START_FACTOR = 3
 #: As a share of the positives' spread.
 CROWD_RADIUS = 0.7
+#: How strongly goals keep to familiar states, at most.
+RETREAT_POWER = 2
 #: Beyond this a single state takes all the weight.
 MAX_SHARPNESS = 10
 
@@ -90,10 +92,11 @@ class GoalGANSampler(GoalSampler):
 
     def setup(self, space: GoalSpace, starts: np.ndarray, rng: np.random.Generator) -> None:
         super().setup(space, starts, rng)
-        self.archive = Archive(space.tolerance, self.archive_spacing)
-        self.explored = Frontier(space.tolerance, self.max_stride, rng)
+        self.archive = Archive(space, self.archive_spacing)
+        self.explored = Frontier(space, self.max_stride, rng)
         self.gan = self._new_gan()
         self.n_restarts = 0
+        self._n_failed_rounds = 0
         self._starts = starts
         #: What the GAN was last fitted to; empty until it first is.
         self._targets = np.empty((0, space.n_dims))
@@ -104,8 +107,6 @@ class GoalGANSampler(GoalSampler):
             return self.space.sample(n_goals, self.rng) if self.start == "visited" else self._near_start(n_goals)
         n_candidates = self.n_new_goals * (CANDIDATES if self.frontier else 1)
         goals = self._generate(n_candidates)
-        if not np.isfinite(goals).all():
-            goals = self.rng.choice(self._targets, n_candidates)
         if self.frontier:
             goals = self.explored.within_reach(self._favour_rare(goals), self.space)
         else:
@@ -119,6 +120,7 @@ class GoalGANSampler(GoalSampler):
         if len(self._targets):
             if self.frontier and labelled.any():
                 self.explored.adapt_stride(success_rates[labelled].mean())
+                self._n_failed_rounds = 0 if episodes.successes[labelled].any() else self._n_failed_rounds + 1
             intermediate = self.is_positive(success_rates)
             metrics = self._fit(self._positives(episodes.goals[intermediate]), episodes.goals[labelled & ~intermediate])
             self.archive.add(episodes.goals[labelled & episodes.successes if self.frontier else labelled])
@@ -143,6 +145,7 @@ class GoalGANSampler(GoalSampler):
             "gan_width": self.gan_width,
             "gan_optimizer": self.gan_optimizer,
             "n_restarts": self.n_restarts,
+            "n_failed_rounds": self._n_failed_rounds,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -152,6 +155,12 @@ class GoalGANSampler(GoalSampler):
         for name in ("gan", "archive", "explored"):
             getattr(self, name).load_state_dict(state[name])
         self._targets, self.n_restarts = state["targets"], state["n_restarts"]
+        self._n_failed_rounds = state["n_failed_rounds"]
+
+    @property
+    def _rarity_power(self) -> float:
+        """While no goal at all is reached, goals fall back from the rarest states to the most familiar."""
+        return self.sharpness if self._n_failed_rounds < 2 else -min(self._n_failed_rounds - 2, RETREAT_POWER)
 
     def _first_positives(self, visited: np.ndarray) -> np.ndarray:
         if self.start == "visited" and self.frontier:
@@ -162,7 +171,7 @@ class GoalGANSampler(GoalSampler):
     def _positives(self, intermediate: np.ndarray) -> np.ndarray:
         """Mix in rarely visited states. They also stand in when all goals are too easy or too hard."""
         n_rare = round(N_TARGETS * max(self.frontier, 1 - len(intermediate) / MIN_POSITIVES))
-        goals = self.explored.sample_rare(n_rare, self.sharpness)
+        goals = self.explored.sample_rare(n_rare, self._rarity_power)
         if n_rare < N_TARGETS:
             # The face of every wall looks intermediate for ever, so well-trodden ground counts for less.
             weights = self.explored.rarity_at(intermediate) ** bool(self.frontier)
@@ -171,7 +180,7 @@ class GoalGANSampler(GoalSampler):
 
     def _evened_out(self, goals: np.ndarray) -> np.ndarray:
         """Resample against crowding. The GAN chose these goals, so it would amplify its own bias and drop a side."""
-        tree = kd_tree(goals / self.space.tolerance)
+        tree = kd_tree(self.space.embed(goals))
         radius = CROWD_RADIUS * np.sqrt(tree.data.var(0).sum())
         weights = 1 / tree.query_ball_point(tree.data, radius, return_length=True)
         return self.rng.choice(goals, len(goals), p=weights / weights.sum())
@@ -180,7 +189,7 @@ class GoalGANSampler(GoalSampler):
         n_steps = self.gan_steps * (1 if len(self._targets) else COLD_START_FACTOR)
         self._targets = positives
         centre, spread = self._frame()
-        positives, negatives = ((goals - centre) / spread for goals in (positives, negatives))
+        positives, negatives = ((self.space.embed(goals) - centre) / spread for goals in (positives, negatives))
         # Far outside the positives a negative teaches nothing, and its squared error would swamp theirs.
         negatives = negatives[(np.abs(negatives) < FAR_OFF).all(1)]
         losses = self.gan.fit(positives, negatives, n_steps)
@@ -192,7 +201,8 @@ class GoalGANSampler(GoalSampler):
 
     def _frame(self) -> tuple[np.ndarray, np.ndarray]:
         """The GAN's origin and units. They follow its targets, so that it need only learn their shape."""
-        return self._targets.mean(0), np.hypot(self._targets.std(0), MIN_UNIT * self.space.tolerance)
+        points = self.space.embed(self._targets)
+        return points.mean(0), np.hypot(points.std(0), MIN_UNIT)
 
     def _is_lost(self, positives: np.ndarray) -> bool:
         """Whether the output is not finite, is far from the standardised ``positives``, or has collapsed."""
@@ -203,15 +213,17 @@ class GoalGANSampler(GoalSampler):
 
     def _favour_rare(self, candidates: np.ndarray) -> np.ndarray:
         """Choose the round's new goals. The GAN blurs its targets across thin walls, onto well-trodden ground."""
-        weights = self.explored.rarity_at(candidates) ** (self.frontier * self.sharpness)
+        weights = self.explored.rarity_at(candidates) ** (self.frontier * self._rarity_power)
         return self.rng.choice(candidates, self.n_new_goals, replace=False, p=weights / weights.sum())
 
     def _generate(self, n: int) -> np.ndarray:
         centre, spread = self._frame()
-        return centre + spread * self.gan.sample(n)
+        points = centre + spread * self.gan.sample(n)
+        return self.space.lift(points) if np.isfinite(points).all() else self.rng.choice(self._targets, n)
 
     def _near_start(self, n: int) -> np.ndarray:
         return self.space.sample_around(self.rng.choice(self._starts, n), self.start_radius, self.rng)
 
     def _new_gan(self) -> LSGAN:
-        return LSGAN(self.space.n_dims, self.rng, self.gan_width, self.gan_learning_rate, self.gan_optimizer)
+        n_embedded = len(self.space.embed(self.space.centre))
+        return LSGAN(n_embedded, self.rng, self.gan_width, self.gan_learning_rate, self.gan_optimizer)

@@ -6,6 +6,8 @@ import numpy as np
 import torch as th
 from torch import nn
 
+from sb3_goalgan.networks import Layers, QuickAdam
+
 NOISE_DIMS = 4
 BATCH_SIZE = 64
 #: The targets of eq. 4.5: for fakes and negatives, for positives, and the one that the generator aims at.
@@ -50,7 +52,7 @@ class LSGAN:
         self._optimizers = [
             th.optim.RMSprop(network.parameters(), rate)
             if optimizer == "rmsprop"
-            else th.optim.Adam(network.parameters(), rate, betas=(0.0, 0.9), fused=True)
+            else QuickAdam(network.parameters(), rate, betas=(0.0, 0.9))
             for network, rate in (
                 (self.generator, GENERATOR_RATE_SHARE * learning_rate),
                 (self.discriminator, learning_rate),
@@ -81,7 +83,6 @@ class LSGAN:
         blurs = self._noise(n_steps, n_reals + BATCH_SIZE, reals.shape[2]) * BLUR
 
         generator_optimizer, discriminator_optimizer = self._optimizers
-        generator_weights = list(self.generator.parameters())
         losses = np.zeros(2)
         with th.enable_grad():
             for real, seed, noise in zip(reals, seeds, blurs, strict=True):
@@ -91,9 +92,9 @@ class LSGAN:
                 discriminator_optimizer.zero_grad()
                 d_loss.backward()
                 discriminator_optimizer.step()
-                g_loss = generator_loss(self.discriminator(fake + noise[n_reals:]))
+                g_loss = generator_loss(self.discriminator(fake + noise[n_reals:], frozen=True))
                 generator_optimizer.zero_grad()
-                g_loss.backward(inputs=generator_weights)
+                g_loss.backward()
                 generator_optimizer.step()
                 losses += d_loss.item(), g_loss.item()
         return losses[0] / n_steps, losses[1] / n_steps
@@ -121,8 +122,8 @@ class LSGAN:
         return th.from_numpy(self._rng.standard_normal(shape, dtype=np.float32))
 
 
-def _mlp(n_inputs: int, width: int, n_outputs: int) -> nn.Sequential:
-    return nn.Sequential(
+def _mlp(n_inputs: int, width: int, n_outputs: int) -> Layers:
+    return Layers(
         nn.Linear(n_inputs, width),
         nn.LeakyReLU(0.2),
         nn.Linear(width, width),

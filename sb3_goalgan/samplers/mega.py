@@ -36,10 +36,10 @@ class MEGASampler(GoalSampler):
     def propose(self) -> np.ndarray:
         if not self._n_steps:
             return self.space.sample(POOL_SIZE, self.rng)
-        spread = np.maximum(self._achieved.std(0), 1e-3 * self.space.tolerance)
+        spread = np.maximum(self.space.embed(self._achieved).std(0), 1e-3)
         scored, kernels = (self.rng.choice(self._achieved, n) for n in (N_SCORED, N_KERNELS))
-        distances = cdist(scored / spread, kernels / spread, "sqeuclidean").astype(np.float32)
-        density = np.exp(np.maximum(distances / (-2 * self.bandwidth**2), -80)).sum(1)
+        distances = cdist(self.space.embed(scored) / spread, self.space.embed(kernels) / spread, "sqeuclidean")
+        density = np.exp(np.maximum(distances.astype(np.float32) / (-2 * self.bandwidth**2), -80)).sum(1)
         candidates = self.rng.integers(N_SCORED, size=(POOL_SIZE, self.n_candidates))
         return self.space.fold(scored[candidates[np.arange(POOL_SIZE), density[candidates].argmin(1)]])
 

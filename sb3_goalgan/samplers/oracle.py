@@ -26,14 +26,14 @@ class OracleSampler(GoalSampler):
 
     def setup(self, space: GoalSpace, starts: np.ndarray, rng: np.random.Generator) -> None:
         super().setup(space, starts, rng)
-        self.archive = Archive(space.tolerance, spacing=0.5)
+        self.archive = Archive(space, spacing=0.5)
         self._accepted = starts[:0]
 
     def propose(self) -> np.ndarray:
         parts = [self.space.sample(self.n_trials, self.rng)]
         if len(self._accepted):
             parts += [self.rng.choice(self._accepted, 200), self.archive.sample(100, self.rng)]
-        return np.vstack(parts)
+        return self.space.fold(np.vstack(parts))
 
     def goals_to_label(self, pool: np.ndarray, n: int) -> np.ndarray:
         return self.space.sample(n, self.rng)

@@ -56,7 +56,7 @@ class SAGGRIACSampler(GoalSampler):
             elif mode == 2:
                 latest = region["trials"][-self.window :]
                 goals[row] = self.space.sample_around(latest[[latest[:, -1].argmin()], :-1], 1, self.rng)[0]
-        return goals
+        return self.space.fold(goals)
 
     def update(self, episodes: Episodes, success_rates: np.ndarray) -> dict[str, float]:
         episodes = episodes[~np.isnan(success_rates)]

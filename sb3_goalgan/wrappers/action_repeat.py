@@ -5,6 +5,7 @@ from typing import Any, SupportsFloat
 import gymnasium as gym
 
 from sb3_goalgan.arguments import check_count
+from sb3_goalgan.goals.judge import reported_success
 
 
 class ActionRepeat(gym.Wrapper, gym.utils.RecordConstructorArgs):
@@ -29,7 +30,7 @@ class ActionRepeat(gym.Wrapper, gym.utils.RecordConstructorArgs):
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         for _ in range(self.action_repeat):
             obs, reward, terminated, truncated, info = self.env.step(action)
-            was_at_goal, self._at_goal = self._at_goal, bool(info.get("is_success"))
+            was_at_goal, self._at_goal = self._at_goal, bool(reported_success(info))
             if terminated or truncated or (self._at_goal and not was_at_goal):
                 break
         return obs, reward, terminated, truncated, info

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sb3_goalgan.goals import GoalSpace, GoalSurvey
+from sb3_goalgan.goals import EnvFacts, GoalSpace
 
 
 class IndicatorGoals:
@@ -33,7 +33,7 @@ class IndicatorGoals:
     def compute_terminated(self, achieved_goal: np.ndarray, desired_goal: np.ndarray, info: Any = None) -> np.ndarray:
         return self.compute_success(achieved_goal, desired_goal)
 
-    def _survey(self, starts: np.ndarray, task_goals: np.ndarray, walls: np.ndarray) -> GoalSurvey:
+    def _facts(self, starts: np.ndarray, task_goals: np.ndarray, walls: np.ndarray) -> EnvFacts:
         closed = np.zeros(self.goal_space.n_dims, dtype=bool)
         reward_range = None if self.distance_weight else (0.0, 1.0)
-        return GoalSurvey(self.goal_space, closed, starts, task_goals, reward_range, walls)
+        return EnvFacts(self.goal_space, closed, starts, task_goals, reward_range, ends_at_goal=True, walls=walls)

@@ -10,13 +10,15 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from sb3_goalgan import (
     CoverageCallback,
     CurriculumCallback,
+    CurriculumWarning,
     GoalGANCallback,
     GoalSampler,
     GoalWrapper,
-    HindsightReplayBuffer,
 )
-from sb3_goalgan.callbacks.advice import CurriculumWarning
 from sb3_goalgan.envs import make_batched
+from sb3_goalgan.experiments import build
+from sb3_goalgan.experiments.recipes import RECIPES
+from sb3_goalgan.hindsight import BatchedNoise
 from tests.toys import QUICK, Walker, record_logs, small
 
 
@@ -86,6 +88,7 @@ def test_bounds_grow_with_the_states_visited_unless_they_were_given():
         assert (callback.sampler.space.low < 0).all() == grows
 
 
+@pytest.mark.slow
 def test_episodes_shift_to_the_envs_own_goals_as_those_come_within_reach():
     shares = {}
     for name, walker in (("far", Walker(horizon=5)), ("near", Walker(start_spread=2.0))):
@@ -131,6 +134,7 @@ def test_coverage_plays_each_goal_with_the_models_own_normalisation():
     assert coverage.success_rates.tolist() == [0, 1, 0, 1, 1]
 
 
+@pytest.mark.slow
 def test_tensorboard_gets_every_metric_and_both_pictures(tmp_path):
     model = small(PPO, make_batched("sb3_goalgan/PointMaze-v0", 4, max_episode_steps=20), tensorboard_log=str(tmp_path))
     model.learn(1024, [GoalGANCallback(**QUICK), CoverageCallback(make_batched("sb3_goalgan/PointMaze-v0", 112))])
@@ -190,17 +194,6 @@ def test_bad_input_is_explained_before_any_training(make, message):
     assert model is None or model.num_timesteps == 0
 
 
-def test_a_buffer_with_another_discount_is_refused():
-    model = small(
-        DDPG,
-        GoalWrapper(Walker()),
-        replay_buffer_class=HindsightReplayBuffer,
-        replay_buffer_kwargs={"n_steps": 3, "gamma": 0.9},
-    )
-    with pytest.raises(ValueError, match=r"discounts by 0.9 and the model by 0.99"):
-        model.learn(10, GoalGANCallback())
-
-
 def test_numbers_may_come_as_yaml_text():
     assert GoalGANCallback(gan_learning_rate="1e-3").sampler.gan_learning_rate == 0.001
 
@@ -210,6 +203,7 @@ class Frozen(Walker):
         return super().step(0 * action)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("env", "goals", "steps", "message"),
     [
@@ -251,3 +245,21 @@ def test_stock_settings_that_work_against_a_curriculum_are_pointed_out(make, mes
     with pytest.warns(CurriculumWarning) as caught:
         make().learn(2, GoalGANCallback())
     assert any(message in str(warning.message) for warning in caught)
+
+
+@pytest.mark.slow
+def test_the_gan_beats_uniform_goals_where_little_of_the_box_can_be_reached():
+    scores = {}
+    for sampler in ("goal-gan", "uniform"):
+        recipe = RECIPES["point-6d-ppo"].with_sampler(sampler)
+        model = build.make_model(recipe, build.make_env(recipe, recipe.n_envs), seed=0, device="cpu")
+        scores[sampler] = build.make_scorer(recipe, 1).score(model.learn(15_000, build.make_curriculum(recipe, 1)))
+    assert scores["goal-gan"] > 0.6
+    assert scores["uniform"] < 0.25
+
+
+@pytest.mark.parametrize("has_noise", [False, True])
+def test_ddpg_without_noise_is_pointed_to_recommended_once(has_noise, recwarn):
+    noise = BatchedNoise(1, 2, 0.3) if has_noise else None
+    small(DDPG, GoalWrapper(Walker()), action_noise=noise).learn(80, GoalGANCallback(**QUICK))
+    assert sum("recommended(DDPG, env)" in str(warning.message) for warning in recwarn) == (not has_noise)

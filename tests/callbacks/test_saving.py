@@ -1,4 +1,3 @@
-import errno
 import subprocess
 import sys
 
@@ -6,10 +5,8 @@ import numpy as np
 import pytest
 from stable_baselines3 import PPO, SAC, HerReplayBuffer
 from stable_baselines3.common.callbacks import CheckpointCallback
-from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
-from sb3_goalgan import CurriculumCallback, GoalGANCallback, GoalWrapper, HindsightReplayBuffer
-from sb3_goalgan.callbacks import AtomicCheckpointCallback, list_checkpoints, load_checkpoint
+from sb3_goalgan import CurriculumCallback, GoalGANCallback, GoalWrapper
 from tests.toys import QUICK, Walker, small
 
 
@@ -26,6 +23,7 @@ def test_the_curriculum_continues_after_load(tmp_path):
     np.testing.assert_array_equal(second.sampler.propose(), first.sampler.propose())
 
 
+@pytest.mark.slow
 def test_a_zip_from_the_middle_of_training_loads_without_this_package(tmp_path):
     small(PPO, walker()).learn(640, [CheckpointCallback(600, str(tmp_path)), GoalGANCallback(**QUICK)])
     script = (
@@ -36,9 +34,10 @@ def test_a_zip_from_the_middle_of_training_loads_without_this_package(tmp_path):
         "print(type(saved).__name__, saved['format_version'], saved['counters']['rounds'] > 5)"
     )
     command = [sys.executable, "-c", script, str(tmp_path / "rl_model_600_steps.zip")]
-    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "dict 1 True\n"
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "dict 2 True\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reset_num_timesteps", [True, False])
 def test_repeated_learn_continues_and_glues_no_episodes_together(reset_num_timesteps):
     model = small(SAC, walker(), replay_buffer_class=HerReplayBuffer, learning_starts=40)
@@ -71,39 +70,3 @@ def test_another_sampler_or_a_newer_format_is_refused_and_nothing_is_lost():
 def test_a_trained_model_without_a_curriculum_says_so():
     with pytest.warns(UserWarning, match="carries no curriculum"):
         small(PPO, walker()).learn(64).learn(64, GoalGANCallback(), reset_num_timesteps=False)
-
-
-def normalised():
-    return VecNormalize(DummyVecEnv([walker]), norm_obs_keys=["observation"], norm_reward=False)
-
-
-def test_checkpoints_are_pruned_and_hold_everything(tmp_path):
-    model = small(SAC, normalised(), replay_buffer_class=HindsightReplayBuffer, train_freq=50)
-    model.learn(
-        300, [GoalGANCallback(**QUICK), AtomicCheckpointCallback(tmp_path, every_seconds=0, extra=lambda: "mine")]
-    )
-    assert [path.name[-3:] for path in sorted(tmp_path.iterdir())] == ["200", "250"]
-    loaded, extra = load_checkpoint(list_checkpoints(tmp_path)[-1], SAC, normalised())
-    assert (extra, loaded.num_timesteps, loaded.replay_buffer.size()) == ("mine", 250, 250)
-    assert loaded.get_vec_normalize_env().obs_rms["observation"].count > 250
-    assert loaded.learn(50, GoalGANCallback(**QUICK), reset_num_timesteps=False).replay_buffer.size() == 300
-    with pytest.raises(FileExistsError, match="another run"):
-        small(SAC, walker()).learn(10, AtomicCheckpointCallback(tmp_path))
-
-
-def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path):
-    model = small(SAC, walker(), train_freq=50)
-
-    def fill_disk_at_150():
-        if model.num_timesteps == 150:
-            type(model).save_replay_buffer = full
-
-    def full(self, path):
-        path.write_bytes(b"half a file")
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    model.__class__ = type("SAC", (SAC,), {})
-    with pytest.raises(OSError, match="No space"):
-        model.learn(300, AtomicCheckpointCallback(tmp_path, every_seconds=0, keep=1, extra=fill_disk_at_150))
-    (survivor,) = tmp_path.iterdir()
-    assert load_checkpoint(survivor, SAC, DummyVecEnv([walker]))[0].num_timesteps == 100

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from sb3_contrib import TQC, TRPO
 from stable_baselines3 import A2C, DDPG, DQN, PPO, SAC, TD3, HerReplayBuffer
-from stable_baselines3.common.callbacks import EvalCallback
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.logger import configure
 from stable_baselines3.common.monitor import Monitor
@@ -20,6 +19,7 @@ from sb3_goalgan import (
     HindsightReplayBuffer,
     check_goal_env,
 )
+from sb3_goalgan.goals import GOAL_KEYS
 from tests.toys import QUICK, HiddenGoalWalker, Walker, first_two, record_logs, small
 
 
@@ -32,6 +32,7 @@ def assert_curriculum_ran(model, steps=400, eval_env=None, **options):
     return callback
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dedicated", [False, True])
 @pytest.mark.parametrize("algorithm", [A2C, DDPG, DQN, PPO, SAC, TD3, TQC, TRPO])
 def test_stock_algorithms(algorithm, dedicated):
@@ -68,6 +69,7 @@ STACKS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::sb3_goalgan.callbacks.advice.CurriculumWarning")
 @pytest.mark.parametrize("stack", STACKS)
 def test_wrapper_stacks(stack):
@@ -79,6 +81,7 @@ def test_wrapper_stacks(stack):
     eval_env.close()
 
 
+@pytest.mark.slow
 def test_a_workers_problem_reaches_the_user_in_words():
     env = make_vec_env(HiddenGoalWalker, 1, wrapper_class=GoalWrapper, vec_env_cls=SubprocVecEnv)
     with pytest.raises(ValueError, match="set_goal="):
@@ -86,13 +89,7 @@ def test_a_workers_problem_reaches_the_user_in_words():
     env.close()
 
 
-def test_eval_callback_scores_the_envs_own_goals_not_the_easy_ones():
-    evaluation = EvalCallback(Monitor(walker()), eval_freq=300, n_eval_episodes=10, verbose=0)
-    model = small(PPO, walker()).learn(320, [GoalGANCallback(**QUICK), evaluation])
-    assert evaluation.last_mean_reward == 0
-    assert any(episode["r"] for episode in model.ep_info_buffer)
-
-
+@pytest.mark.slow
 def test_every_logger_format(tmp_path, capsys):
     model = small(PPO, walker())
     model.set_logger(configure(str(tmp_path), ["stdout", "log", "csv", "json", "tensorboard"]))
@@ -105,6 +102,7 @@ def test_every_logger_format(tmp_path, capsys):
         assert "coverage/" in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kwargs",
     [
@@ -120,7 +118,10 @@ def test_a_users_own_env(kwargs):
     env = GoalWrapper(Walker(**kwargs), **({"tolerance": 0.25} if "dense" in kwargs else {}))
     model = small(SAC, env, replay_buffer_class=HindsightReplayBuffer)
     assert_curriculum_ran(model, 600)
-    assert any(model.ep_success_buffer) or model.goal_curriculum["recent_successes"].any()
+    batch = model.replay_buffer.sample(200)
+    due = env.compute_reward(*(batch.next_observations[key].cpu().numpy() for key in GOAL_KEYS), {})
+    np.testing.assert_allclose(batch.rewards.cpu()[:, 0], due, atol=1e-6)
+    assert np.ptp(due) > 0
     assert model.replay_buffer.ends_at_goal == ("ends" in kwargs)
 
 
@@ -132,6 +133,12 @@ ROBOTICS = [
     "FetchPush-v4",
     "HandReach-v3",
 ]
+#: With the package that registers each, and the runs of its goal that have length 1.
+TURNING = {
+    "gymnasium_robotics:HandManipulateBlockRotateZ-v1": (3, 7),
+    "gymnasium_robotics:HandManipulatePenRotate-v1": (3, 7),
+    "highway_env:parking-v0": (4, 6),
+}
 
 
 def make_third_party(env_id, **kwargs):
@@ -139,6 +146,7 @@ def make_third_party(env_id, **kwargs):
     return gym.make(env_id, max_episode_steps=15, **kwargs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("env_id", [*ROBOTICS, "PandaReach-v3", "PandaPush-v3"])
 def test_third_party_envs_need_no_configuration(env_id):
     env = GoalWrapper(make_third_party(env_id))
@@ -154,6 +162,16 @@ def test_third_party_envs_need_no_configuration(env_id):
             pytest.approx(env.compute_reward(obs["achieved_goal"], goal, info), abs=1e-5),
         )
     assert_curriculum_ran(small(SAC, env, replay_buffer_class=HindsightReplayBuffer), 200, task_share=0.2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("env_id", TURNING)
+def test_third_party_envs_with_orientations_get_valid_goals(env_id):
+    pytest.importorskip(env_id.partition(":")[0])
+    model = small(SAC, GoalWrapper(gym.make(env_id, max_episode_steps=8)), replay_buffer_class=HindsightReplayBuffer)
+    goals = assert_curriculum_ran(model, 120, task_share=0).state.goals
+    np.testing.assert_allclose(np.linalg.norm(goals[:, slice(*TURNING[env_id])], axis=1), 1)
+    assert len(np.unique(goals.round(2), axis=0)) > 50
 
 
 def resting_hand(env):

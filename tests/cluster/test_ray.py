@@ -36,6 +36,7 @@ def outcome():
         yield Path(folder), json.loads(Path(folder, "report.json").read_text())
 
 
+@pytest.mark.slow
 def test_a_sweep_outlives_its_worker_and_brings_the_whole_folder_back(outcome):
     folder, report = outcome
     assert report["killed_mid_run"]
@@ -44,6 +45,7 @@ def test_a_sweep_outlives_its_worker_and_brings_the_whole_folder_back(outcome):
     assert {"model.zip", "result.json", "progress.csv", "coverage.png"} <= {path.name for path in run.iterdir()}
 
 
+@pytest.mark.slow
 def test_sacx_learns_from_actors_and_a_lost_one_costs_only_its_episode(outcome):
     report = outcome[1]["sacx"]
     assert (report["steps"], report["stored"], report["schedules"], report["dead_nodes"]) == (450, 450, 15, 2)

@@ -61,6 +61,7 @@ def test_an_action_that_is_not_finite_ends_the_episode_without_a_score(env_id):
     assert obs in env.observation_space
 
 
+@pytest.mark.slow
 @every_env
 def test_renders_a_picture_that_follows_the_state(env_id):
     with gym.make(env_id, render_mode="rgb_array") as env:

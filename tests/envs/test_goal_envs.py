@@ -3,9 +3,10 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from sb3_goalgan.callbacks.evaluation import play_goals
 from sb3_goalgan.envs import make_batched
-from sb3_goalgan.episodes import GoalPool
-from sb3_goalgan.evaluation import play_goals
+from sb3_goalgan.goals.exploration import Exploration
+from sb3_goalgan.goals.tracker import GoalPool
 
 
 def make(name, goal=None, **kwargs):
@@ -103,7 +104,7 @@ def test_threads_change_nothing(n_envs, n_threads):
 
 def test_rows_that_have_played_their_goals_rest_until_the_next_reset():
     env, forward = make_batched("sb3_goalgan/PointMaze-v0", 3, max_episode_steps=20), np.tile([1.0, 0], (3, 1))
-    episodes, n_steps = play_goals(lambda obs: forward, env, [[0.6, 0], [0, 2]], np.random.default_rng(0))
+    episodes, n_steps = play_goals(lambda *_: forward, env, [[0.6, 0], [0, 2]], np.random.default_rng(0))
     assert (episodes.successes.tolist(), episodes.lengths.tolist(), n_steps) == ([True, False], [2, 20], 60)
     assert not env.task.body.position.any()
     env.reset()
@@ -120,7 +121,7 @@ def test_the_distance_reward_leaves_success_as_it_is():
 def test_a_wandering_episode_goes_on_and_is_filed_under_its_first_goal():
     env = gym.make("sb3_goalgan/PointSpiral-v0")
     base = env.unwrapped
-    base.set_goal_pool(GoalPool(np.array([[0.5, 0.0]]), wander_in=base.goal_space))
+    base.set_goal_pool(GoalPool(np.array([[0.5, 0.0]]), exploration=Exploration(base.goal_space)))
     env.reset(seed=0)
     steps = [env.step(np.array([1.0, 0.0])) for _ in range(200)]
     env.reset()

@@ -1,20 +1,23 @@
 """The command line, and the run folders that it leaves."""
 
+import io
 import json
 import signal
 import subprocess
 import sys
 import time
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import asdict, replace
 
 import gymnasium as gym
 import imageio.v3 as iio
 import numpy as np
 import pytest
-from stable_baselines3 import DDPG
+from stable_baselines3 import DDPG, PPO
 
 from sb3_goalgan.callbacks import list_checkpoints
 from sb3_goalgan.experiments import build
+from sb3_goalgan.experiments.cli import main
 from sb3_goalgan.experiments.recipe import Recipe
 from sb3_goalgan.experiments.recipes import RECIPES
 from sb3_goalgan.experiments.run_folder import RunFolder
@@ -33,7 +36,17 @@ SMALL = [
 
 
 def cli(*args):
-    return subprocess.run([*COMMAND, *map(str, args)], capture_output=True, text=True, check=False)
+    """Run the command in this process, and return what a shell would see."""
+    with redirect_stdout(io.StringIO()) as stdout, redirect_stderr(io.StringIO()) as stderr:
+        try:
+            main(list(map(str, args)))
+            status = 0
+        except SystemExit as stop:
+            status = stop.code
+            if isinstance(status, str):
+                status = 1
+                stderr.write(stop.code)
+    return subprocess.CompletedProcess(args, status, stdout.getvalue(), stderr.getvalue())
 
 
 def result_of(folder):
@@ -43,15 +56,17 @@ def result_of(folder):
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs") / "run 0.5"
-    process = cli("train", *SMALL, "--steps", 25_600, "--out", folder, "--threads", 1)
+    process = cli("train", *SMALL, "--steps", 25_600, "--out", folder)
     assert process.returncode == 0, process.stderr
     return folder
 
 
+@pytest.mark.slow
 def test_a_run_learns_and_leaves_a_whole_folder(run):
     result = result_of(run)
     assert result["score"] >= 0.9
     assert (result["env_steps"], result["action_repeat"]) == (25_600, 1)
+    assert result["threads"] == 1
     assert result["wall_seconds"] > 0
     assert {"recipe.json", "versions.json", "progress.csv", "goals.png", "coverage.png", "curve.png"} <= {
         path.name for path in run.iterdir()
@@ -59,6 +74,7 @@ def test_a_run_learns_and_leaves_a_whole_folder(run):
     assert list(run.glob("events.out.tfevents.*"))
 
 
+@pytest.mark.slow
 def test_the_model_loads_with_the_stock_class_and_acts_on_the_registered_env(run):
     model, env = DDPG.load(run / "model.zip"), gym.make("sb3_goalgan/PointMaze-v0")
     obs, _ = env.reset(options={"goal": [0.5, 2]})
@@ -68,11 +84,13 @@ def test_the_model_loads_with_the_stock_class_and_acts_on_the_registered_env(run
     assert terminated
 
 
+@pytest.mark.slow
 def test_evaluate_repeats_the_score_and_films(run, tmp_path):
     assert cli("evaluate", run, "--gif", tmp_path / "film.gif").stdout == f"score {result_of(run)['score']:.3f}\n"
     assert len(iio.imread(tmp_path / "film.gif")) > 5
 
 
+@pytest.mark.slow
 def test_evaluate_scores_the_intention_that_it_is_given(tmp_path):
     changes = ["env.max_episode_steps=2", 'learner.auxiliary_rewards={"paid": "tests.toys:always_paid"}']
     assert cli("train", "lift-sacx", "--set", *changes, "--steps", 16, "--out", tmp_path, *QUIET).returncode == 0
@@ -80,6 +98,7 @@ def test_evaluate_scores_the_intention_that_it_is_given(tmp_path):
     assert cli("evaluate", tmp_path, "--task", "paid").stdout == "score 1.000\n"
 
 
+@pytest.mark.slow
 def test_train_never_overwrites_a_run(run):
     before = (run / "result.json").read_bytes()
     process = cli("train", *SMALL, "--out", run)
@@ -96,6 +115,20 @@ def test_train_never_overwrites_a_run(run):
         (["train", "point-spiral-ppo", "--sampler", "best"], "Choose one of: goal-gan"),
         (["train", "point-spiral-ppo", "--set", "learner.gama=1"], "gama"),
         (["train", "point-spiral-ppo", "--set", "test_task=reach"], "'reach'. Choose one of: main"),
+        (["train", "point-2d-ppo", "--set", "learner.normalize_advantage=nope"], "'nope'. Give true or false"),
+        (["train", "point-2d-ppo", "--set", "learner.n_epochs=2.5"], "`learner.n_epochs` is 2.5"),
+        (["train", "point-2d-ppo", "--set", "learner.gamma=NaN"], "`learner.gamma` is nan"),
+        (["train", "point-2d-ppo", "--set", "learner.learning_rate=[1e-3]"], "as a pair"),
+        (["train", "point-2d-ppo", "--set", "learner.policy_kwargs.ortho_init=nah"], "policy_kwargs.ortho_init"),
+        (["train", "point-2d-ppo", "--set", "curriculum.explore_after_goal=never"], "explore_after_goal"),
+        (["train", "point-2d-ppo", "--set", "learner.batch_size=1", "learner.normalize_advantage=1"], "batch"),
+        (["train", "point-2d-ppo", "--set", "learner.gamma.x=1"], "`gamma` is 0.85, with no parts"),
+        (["train", "point-2d-ppo", "--set", "test_rollouts=0"], "`test_rollouts` is 0"),
+        (["train", "point-2d-ppo", "--set", "env=3"], "`env` is 3"),
+        (["train", "point-2d-ppo", "--set", "env_id=Pendulum-v1", "env={}"], "AsGoalEnv"),
+        (["train", "point-2d-ppo", "--device", "abacus"], "'abacus' cannot be used"),
+        (["train", "point-2d-ppo", "--device", "cuda:99"], "'cuda:99' cannot be used"),
+        (["sweep", "point-2d-ppo", "point-spiral-ppo", "--set", "name=a/b"], "would share the folder"),
         (["resume", "nowhere"], "not a run folder"),
         (["report", "."], "no finished run"),
         (["check", "CartPole-v1"], "AsGoalEnv"),
@@ -103,10 +136,10 @@ def test_train_never_overwrites_a_run(run):
 )
 def test_bad_commands_get_one_clear_line_and_leave_nothing(args, message, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(PPO, "learn", lambda *_, **__: pytest.fail("The mistake was accepted."))
     process = cli(*args)
     assert process.returncode == 1
     assert message in process.stderr + process.stdout
-    assert "Traceback" not in process.stderr
     assert not list(tmp_path.iterdir())
 
 
@@ -118,6 +151,7 @@ def test_help_does_not_import_torch():
     assert "torch" not in process.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_killed_run_resumes_with_its_logs(stop, tmp_path):
     args = ["train", *SMALL, "--steps", "9600", "--out", str(tmp_path), "--checkpoint-seconds", "0", *QUIET]
@@ -140,6 +174,7 @@ def test_a_killed_run_resumes_with_its_logs(stop, tmp_path):
     assert not (tmp_path / "checkpoints").exists()
 
 
+@pytest.mark.slow
 def test_labelling_and_repeated_actions_count_against_the_budget(tmp_path):
     changes = ["n_label_envs=16", "action_repeat=2", "learner.gradient_steps=1"]
     assert cli("train", *SMALL, *changes, "--steps", 40_000, "--out", tmp_path, *QUIET).returncode == 0
@@ -150,8 +185,10 @@ def test_labelling_and_repeated_actions_count_against_the_budget(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_sweep_survives_a_failure_skips_what_is_done_and_is_reported(tmp_path):
-    args = ["sweep", *SMALL, "--samplers", "uniform", "broken", "--seeds", 0, 100, "--steps", 640, "--out", tmp_path]
+    grid = ["--samplers", "uniform", "broken", "--seeds", 0, "--seeds", 100]
+    args = ["sweep", *SMALL, *grid, "--steps", 640, "--out", tmp_path]
     first = cli(*args)
     assert (
         first.returncode,

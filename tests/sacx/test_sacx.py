@@ -53,6 +53,7 @@ def success(model, **env_kwargs):
     return SuccessCallback(Corridor(**env_kwargs), n_episodes=10).score(model)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kwargs", [{}, {"unit": 1e3, "hit": 500.0}, {"unit": 1e-3, "miss": -1.0, "hit": 0.0}, {"noise": 0.5}], ids=str
 )
@@ -75,6 +76,7 @@ def test_success_is_scored_by_the_tasks_own_head_and_last_reward(task, expected)
     assert model.predict(np.zeros(1), deterministic=True)[0] == 0
 
 
+@pytest.mark.slow
 def test_an_intention_that_never_acts_is_learned_from_the_main_tasks_data():
     model = sacx(make_vec_env(Corridor, 8, seed=0), scheduler="main").learn(10_000)
     assert {task for task, _ in model.schedules.recent_slots} == {0}
@@ -148,6 +150,7 @@ def test_a_stop_in_mid_step_stores_no_false_transition():
     th.testing.assert_close(batch.next_observations, (batch.observations + batch.actions).clamp(min=-5))
 
 
+@pytest.mark.slow
 def test_dict_observations_in_subprocesses():
     env = make_vec_env(Walker, 2, vec_env_cls=SubprocVecEnv)
     auxiliaries = {"right": rewards.increase(("achieved_goal", 0))}
@@ -170,6 +173,7 @@ def test_a_goal_envs_inputs_end_with_the_way_to_the_goal():
     assert policy.flatten(obs)[0, n_given:].tolist() == [3] * obs["desired_goal"].shape[1]
 
 
+@pytest.mark.slow
 def test_the_envs_own_auxiliaries_and_everything_in_tensorboard(tmp_path):
     env = make_batched("sb3_goalgan/Lift-v0", 8)
     model = SACX(
@@ -218,3 +222,103 @@ def test_a_buffer_of_other_tasks_is_refused_and_the_current_one_kept(tmp_path):
     same = sacx()
     same.load_replay_buffer(tmp_path / "buffer.pkl")
     assert same.learn(80).replay_buffer.size() == 120
+
+
+def test_another_models_buffer_brings_the_range_of_its_rewards(tmp_path):
+    sacx(Corridor(miss=-3.0)).learn(40).save_replay_buffer(tmp_path / "buffer.pkl")
+    model = sacx()
+    model.load_replay_buffer(tmp_path / "buffer.pkl")
+    assert model.reward_scales.lowest[0] == -3
+
+
+class Glitch(gym.Wrapper):
+    """Changes one observation, or one reward. Resets are counted as well as steps."""
+
+    def __init__(self, env, at, obs=None, reward=None):
+        super().__init__(env)
+        self.left, self.obs, self.reward = at, obs, reward
+
+    def reset(self, **kwargs):
+        obs, info = self.env.reset(**kwargs)
+        return self.changed(obs, 0)[0], info
+
+    def step(self, action):
+        obs, reward, *rest = self.env.step(action)
+        return *self.changed(obs, reward), *rest
+
+    def changed(self, obs, reward):
+        self.left -= 1
+        return (obs, reward) if self.left else (obs if self.obs is None else self.obs, self.reward or reward)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("odd", [-1e4, 1e4])
+def test_an_odd_reward_that_stays_in_the_buffer_does_not_stop_learning(odd):
+    def env():
+        """Pays most for the action 1."""
+        paid = gym.Wrapper(Corridor())
+        paid.step = lambda action: (np.float32([0]), 1 - abs(action[0] - 1) / 3, False, False, {})
+        return Glitch(paid, at=5, reward=odd)
+
+    model = sacx(make_vec_env(env, 8), auxiliary_rewards={}, gamma=0.5, learning_rate=3e-3).learn(4000)
+    assert model.predict(np.zeros(1), deterministic=True)[0] == pytest.approx(1, abs=0.25)
+
+
+@pytest.mark.parametrize(
+    ("at", "value"),
+    [(1, np.nan), (7, -np.inf), (7, 1e30), (31, np.nan), (32, np.inf)],
+    ids=["first", "infinite", "overflowing", "last", "after_reset"],
+)
+def test_an_observation_that_is_not_finite_is_named_and_training_can_go_on(at, value):
+    model = sacx(Glitch(Corridor(), at, obs=np.float32([value])), learning_starts=0)
+    with pytest.raises(ValueError, match=r"env 0 has obs\[0\] = (nan|-?inf|1.*e\+30)"):
+        model.learn(40)
+    model.learn(16, reset_num_timesteps=False)
+    assert all(tensor.isfinite().all() for tensor in model.policy.state_dict().values())
+
+
+def test_the_key_of_an_observation_that_is_not_finite_is_named():
+    broken = {"observation": np.array([0, np.nan]), "achieved_goal": np.zeros(2), "desired_goal": np.zeros(2)}
+    with pytest.raises(ValueError, match=r"obs\['observation'\]\[1\] = nan"):
+        SACX("MultiInputPolicy", Glitch(Walker(), 3, obs=broken), buffer_size=100).learn(8)
+
+
+def constant(value):
+    return lambda obs, action, next_obs: np.full(len(obs), value)
+
+
+def with_constants(names):
+    """Task "a" pays 1, "b" 2 and "c" 3."""
+    return {name: constant(1 + "abc".index(name)) for name in names}
+
+
+def test_load_pairs_auxiliaries_with_tasks_by_name(tmp_path):
+    sacx(auxiliary_rewards=with_constants("abc")).save(tmp_path / "model.zip")
+    model = SACX.load(tmp_path / "model.zip", Corridor(), auxiliary_rewards=with_constants("cab")).learn(8)
+    stored = model.replay_buffer.sample_windows(1, 1, 0).rewards.flatten().tolist()
+    assert dict(zip(model.tasks, stored, strict=True)) == {"main": 0, "a": 1, "b": 2, "c": 3}
+    with pytest.raises(ValueError, match=r"\['a', 'b', 'c'\], but `auxiliary_rewards` has \['c', 'a'\]"):
+        SACX.load(tmp_path / "model.zip", Corridor(), auxiliary_rewards=with_constants("ca"))
+
+
+@pytest.mark.parametrize("through", ["zip", "dict"])
+def test_set_parameters_gives_each_task_its_own_weights_statistics_and_moments(through, tmp_path):
+    def by_task(model):
+        policy = model.policy
+        moments = policy.critic_optimizer.state[policy.critic.weight]["exp_avg"]
+        parts = policy.actor.weight, policy.critic.bias, policy.critic_target.weight, moments
+        return {
+            task: [part[index].clone() for part in (*parts, policy.standardiser.means[1:])]
+            for index, task in enumerate(model.tasks)
+        }
+
+    auxiliaries = {"up": rewards.increase(0), "down": rewards.decrease(0), "far": rewards.high(0, 0.5)}
+    first = sacx(auxiliary_rewards=auxiliaries).learn(80)
+    first.save(tmp_path / "model.zip")
+    source, expected = tmp_path / "model" if through == "zip" else first.get_parameters(), by_task(first)
+    second = sacx(auxiliary_rewards={name: auxiliaries[name] for name in ("far", "up", "down")}, seed=1)
+    second.set_parameters(source)
+    th.testing.assert_close(by_task(second), expected, rtol=0, atol=0)
+    th.testing.assert_close(by_task(first), expected, rtol=0, atol=0)
+    with pytest.raises(ValueError, match=r"'up', 'down', 'far'\], but this model has \['main', 'a', 'b', 'c'\]"):
+        sacx(auxiliary_rewards=with_constants("abc")).set_parameters(source)

@@ -34,6 +34,7 @@ def play(sampler, n_rounds):
     return sampler.propose()
 
 
+@pytest.mark.slow
 @every_sampler
 @pytest.mark.parametrize("space", SPACES.values(), ids=SPACES)
 def test_goals_are_varied_and_inside_the_box(name, space):
@@ -43,6 +44,7 @@ def test_goals_are_varied_and_inside_the_box(name, space):
     assert len(np.unique(goals, axis=0)) > 2
 
 
+@pytest.mark.slow
 @every_sampler
 def test_a_restored_sampler_continues_exactly_and_no_global_stream_is_used(name):
     streams = th.get_rng_state(), np.random.get_state()[1].copy(), np.random.get_state()[2]  # noqa: NPY002

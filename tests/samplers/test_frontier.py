@@ -16,7 +16,7 @@ def corridor(stuck_at):
 
 
 def explored(max_stride=2.0):
-    frontier = Frontier(SPACE.tolerance, max_stride, np.random.default_rng(0))
+    frontier = Frontier(SPACE, max_stride, np.random.default_rng(0))
     frontier.add(corridor([30] * 90 + [40] * 10))
     return frontier
 

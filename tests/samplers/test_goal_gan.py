@@ -1,5 +1,7 @@
 """The generator against outcomes that depend only on distance. There is no RL here."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch as th
@@ -35,6 +37,7 @@ def follow_ring(sampler):
             yield reach, np.vstack([new_goals(sampler) for _ in range(3)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_tracks_a_growing_ring_and_keeps_all_its_sides(seed):
     for reach, goals in follow_ring(started(seed)):
@@ -43,11 +46,13 @@ def test_tracks_a_growing_ring_and_keeps_all_its_sides(seed):
         assert sides.min() >= 0.02 * len(goals)
 
 
+@pytest.mark.slow
 def test_the_papers_method_tracks_the_radius_of_a_growing_ring():
     for reach, goals in follow_ring(started(frontier=0)):
         assert abs(np.median(np.linalg.norm(goals, axis=1)) - reach) < 0.6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("frontier", [GoalGANSampler().frontier, 0.0])
 @pytest.mark.parametrize("rate", [0.0, 0.5, 1.0, np.nan])
 def test_uniform_labels_leave_goals_near_what_was_visited(rate, frontier):
@@ -71,6 +76,7 @@ def collapse(generator):
     generator.register_forward_hook(lambda _, inputs, outputs: 0 * outputs - NOISE_SKIP * inputs[0][:, :2])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", [poison, displace, collapse])
 def test_recovers_from_a_generator_that_is_broken_collapsed_or_far_off(damage):
     sampler = started()
@@ -110,3 +116,12 @@ def test_sharpness_moves_the_first_goals_out_to_the_edge_of_what_was_visited():
         play_round(sampler, 4)
         radii.append(np.median(np.linalg.norm(new_goals(sampler), axis=1)))
     assert radii[0] + 0.4 < radii[1] < 4.3
+
+
+def test_goals_fall_back_while_none_is_reached_and_move_out_again_once_some_are():
+    sampler, radii = started(gan_steps=20), []
+    for reached in [True] * 2 + [False] * 4 + [True] * 2:
+        episodes = straight_episodes(sampler.space.sample(100, sampler.rng), 4)
+        sampler.update(replace(episodes, successes=np.full(100, reached)), np.full(100, float(reached)))
+        radii.append(np.median(np.linalg.norm(new_goals(sampler), axis=1)))
+    assert radii[5] < 0.75 * min(radii[1], radii[-1])

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, pdist
 
+from sb3_goalgan import GoalSpace
 from sb3_goalgan.samplers.archive import Archive
 from sb3_goalgan.samplers.difficulty import Difficulty, success_rates
 from sb3_goalgan.samplers.lsgan import LSGAN, discriminator_loss, generator_loss
@@ -47,7 +48,7 @@ def test_a_deterministic_policy_has_intermediate_goals_at_its_edge():
 @given(st.integers(0, 100), st.integers(1, 30))
 def test_the_archive_keeps_its_spacing_its_size_and_every_count(seed, n_dims):
     rng, tolerance = np.random.default_rng(seed), np.geomspace(0.01, 100, n_dims)
-    archive = Archive(tolerance, spacing=0.5, capacity=60)
+    archive = Archive(GoalSpace.of(n_dims, 0, 1, tolerance), spacing=0.5, capacity=60)
     for _ in range(4):
         archive.add(rng.uniform(0, 10, (100, n_dims)) * tolerance)
     assert 1 <= len(archive) <= 60
@@ -56,13 +57,13 @@ def test_the_archive_keeps_its_spacing_its_size_and_every_count(seed, n_dims):
 
 
 def test_a_seldom_visited_spot_beside_busy_ones_does_not_count_as_rare():
-    archive = Archive(np.ones(1), 0.5)
+    archive = Archive(GoalSpace.of(1, 0, 1, 1), 0.5)
     archive.add(np.array([[0.0]] * 9 + [[1.0], [5.0], [6.0], [9.0]]))
     assert archive.densities(2).tolist() == [10, 10, 2, 2, 2 / 9]
 
 
 def test_many_zeros_do_not_crash_when_denormals_are_flushed():
-    archive = Archive(np.ones(2), 0.5)
+    archive = Archive(GoalSpace.of(2, 0, 1, 1), 0.5)
     th.set_flush_denormal(True)
     try:
         archive.add(np.vstack([np.zeros((200, 2)), np.ones((3, 2))]))

@@ -7,8 +7,8 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from sb3_goalgan import AsGoalEnv, GoalWrapper
-from sb3_goalgan.episodes import GoalPool
 from sb3_goalgan.goals import Source
+from sb3_goalgan.goals.tracker import GoalPool
 from tests.toys import HiddenGoalWalker, Walker, first_two, set_target
 
 pytestmark = pytest.mark.filterwarnings(
@@ -76,14 +76,16 @@ def test_the_survey_leaves_the_envs_random_stream_alone():
 
 
 def test_a_dense_reward_needs_a_tolerance():
-    assert "tolerance=" in str(GoalWrapper(Walker(dense=True)).survey_goals())
+    with pytest.raises(ValueError, match="tolerance="):
+        GoalWrapper(Walker(dense=True)).survey_goals()
     survey = GoalWrapper(Walker(dense=True), tolerance=0.25).survey_goals()
     assert (survey.reward_range, survey.space.tolerance.tolist()) == (None, [0.25, 0.25])
 
 
 def test_a_goal_that_does_not_hold_is_an_error_with_a_remedy():
     env = GoalWrapper(HiddenGoalWalker())
-    assert "set_goal=" in str(env.survey_goals())
+    with pytest.raises(ValueError, match="set_goal="):
+        env.survey_goals()
     env.reset(options={"goal": [0.2, 0]})
     with pytest.raises(ValueError, match="set_goal="):
         env.step(RIGHT)

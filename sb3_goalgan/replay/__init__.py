@@ -1,0 +1,1 @@
+"""One store of trajectories, the windows read from it, and hindsight replay."""

@@ -1,0 +1,43 @@
+"""The studies in benchmarks/, and the manual's tables of their results."""
+
+import runpy
+from dataclasses import asdict
+from pathlib import Path
+
+import pytest
+
+from sb3_goalgan.experiments import build
+
+ROOT = Path(__file__).parents[1]
+STUDIES = runpy.run_path(str(ROOT / "benchmarks/variants.py"))["STUDIES"]
+TABLES = runpy.run_path(str(ROOT / "benchmarks/update_results.py"))
+PAGES = {page.name: page.read_text(encoding="utf-8") for page in sorted((ROOT / "docs").glob("*.md"))}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("study", STUDIES)
+def test_the_variants_all_build(study):
+    if study in ("maze-peer", "push-peer"):
+        pytest.importorskip("gymnasium_robotics")
+    recipes = list(STUDIES[study]())
+    assert len({recipe.name for recipe in recipes}) == len(recipes)
+    for recipe in recipes:
+        build.check(recipe)
+
+
+@pytest.mark.parametrize("page", [name for name, text in PAGES.items() if "<!-- report " in text])
+def test_the_manuals_tables_are_those_of_the_committed_results(page):
+    assert TABLES["with_current_tables"](PAGES[page]) == PAGES[page]
+
+
+def test_every_study_has_its_table():
+    shown = {block[2].partition(",")[0] for text in PAGES.values() for block in TABLES["BLOCK"].finditer(text)}
+    assert shown == {file.stem for file in (ROOT / "benchmarks/results").iterdir()}
+
+
+def test_the_results_of_one_configuration_differ_only_in_their_env():
+    recipe_for = runpy.run_path(str(ROOT / "benchmarks/any_env.py"))["recipe_for"]
+    for study, trials in (("any-env", False), ("park-labels", True)):
+        for result in TABLES["select"](study).values():
+            assert result["recipe"] == asdict(recipe_for(result["name"].partition(",")[0], trials=trials))
+            assert not any(result["recipe"][part] for part in ("learner", "sampler_options", "curriculum"))
