@@ -1,4 +1,4 @@
-"""One SAC-X update against one stock SAC update, with the same widths and number of states, on one thread."""
+"""One SAC-X update with few intentions and with many, and one of stock SAC with the same widths, on one thread."""
 
 from functools import partial
 
@@ -10,20 +10,21 @@ from sb3_goalgan import SACX
 from sb3_goalgan.envs import make_batched
 from sb3_goalgan.sacx import rewards
 
-BATCH_SIZE, N_UPDATES = 128, 20
+BATCH_SIZE, N_UPDATES = 384, 16
 
 
-def ready(algorithm, width, **options):
+def ready(algorithm, **options):
     """Return a function that makes some updates."""
-    env, networks = make_batched("sb3_goalgan/Stack-v0", 8), {"net_arch": [width, width]}
+    env, networks = make_batched("sb3_goalgan/Stack-v0", 16), {"net_arch": [128, 128]}
     model = algorithm("MlpPolicy", env, learning_starts=10**6, policy_kwargs=networks, device="cpu", **options)
-    return partial(model.learn(1000).train, N_UPDATES, BATCH_SIZE)
+    return partial(model.learn(2000).train, N_UPDATES, BATCH_SIZE)
+
+
+def with_intentions(n_tasks):
+    changes = (rewards.increase, rewards.decrease)
+    return ready(SACX, auxiliary_rewards={str(index): changes[index % 2](index // 2) for index in range(n_tasks - 1)})
 
 
 th.set_num_threads(1)
-for width in (128, 256):
-    sac = ready(SAC, width)
-    for n_tasks in (3, 6, 30):
-        auxiliaries = {str(index): rewards.increase(index) for index in range(n_tasks - 1)}
-        ours, stock = in_turns(ready(SACX, width, auxiliary_rewards=auxiliaries), sac, n_turns=4) / N_UPDATES
-        print(f"width {width}, {n_tasks} intentions: {ours / stock:.2f}x SAC's {1000 * stock:.1f} ms")
+few, many, stock = 1000 * in_turns(with_intentions(5), with_intentions(80), ready(SAC), n_turns=12) / N_UPDATES
+print(f"5 intentions: {few:.1f} ms; 80: {many:.1f} ms, {many / few:.2f}x; stock SAC: {stock:.1f} ms")

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from sb3_goalgan.goals import Episodes, GoalSpace
     from sb3_goalgan.hindsight import GoalFeatures, HindsightReplayBuffer, StablePolicy
     from sb3_goalgan.learners.recommended import recommended
-    from sb3_goalgan.sacx import SACX
+    from sb3_goalgan.sacx import SACX, Joint, Region, scene_rewards, sensor_rewards
     from sb3_goalgan.samplers import GoalSampler
     from sb3_goalgan.wrappers import ActionRepeat, AsGoalEnv, GoalWrapper
     from sb3_goalgan.wrappers.diagnosis import check_goal_env
@@ -33,10 +33,14 @@ __all__ = [
     "GoalSpace",
     "GoalWrapper",
     "HindsightReplayBuffer",
+    "Joint",
+    "Region",
     "StablePolicy",
     "SuccessCallback",
     "check_goal_env",
     "recommended",
+    "scene_rewards",
+    "sensor_rewards",
 ]
 
 # Names load on first use, so that the command line starts without torch.
@@ -47,7 +51,7 @@ _EXPORTS = {
     "curriculum": ("CurriculumWarning",),
     "hindsight": ("GoalFeatures", "HindsightReplayBuffer", "StablePolicy"),
     "learners.recommended": ("recommended",),
-    "sacx": ("SACX",),
+    "sacx": ("SACX", "Joint", "Region", "scene_rewards", "sensor_rewards"),
     "samplers": ("GoalSampler",),
     "wrappers": ("ActionRepeat", "AsGoalEnv", "GoalWrapper"),
 }

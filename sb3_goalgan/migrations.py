@@ -82,6 +82,33 @@ def upgrade_goal_features(weights: dict[str, Any], prefix: str, *_: Any) -> None
 
 def upgrade_reward_scales(state: dict[str, Any], n_records: int) -> dict[str, Any]:
     """SAC-X's first scales held only their two bounds, which count as usual rewards."""
+    if "middle" in state:
+        return state
     lowest, highest = state["lowest"], state["highest"]
     records = np.tile(np.stack([-lowest, highest]), (2, n_records, 1, 1))
-    return {"_records": records, "_middle": (lowest + highest) / 2, "_age": 0, **state}
+    readings = {"is_reading": np.zeros(len(lowest), dtype=bool), "_moments": np.zeros((5, len(lowest)))}
+    return {**state, **readings, "_records": records, "middle": (lowest + highest) / 2, "_age": 0}
+
+
+def upgrade_sacx_buffer(state: dict[str, Any], discoveries_class: type) -> dict[str, Any]:
+    """Format 1 kept its discoveries itself, in rings of (env, row, first row), without what they paid."""
+    if state["format_version"] > 1:
+        return state
+    state = {**state, "format_version": 2, "hindsight": None, "curriculum_goals": None}
+    store, rings, counts = (state.pop(name) for name in ("_store", "_discoveries", "_n_discoveries"))
+    del state["_discovered_in"]
+    discoveries = discoveries_class(len(rings), store.n_envs)
+    for task, (ring, count) in enumerate(zip(rings, counts, strict=True)):
+        for env, row, first_row in np.roll(ring[:count], -count, axis=0):
+            discoveries.append(task, env, row, first_row, store.take("_rewards", store.locate(env, row))[task])
+    return {**state, "store": store, "discoveries": discoveries}
+
+
+def upgrade_recipe(recipe: dict[str, Any], version: int) -> dict[str, Any]:
+    """In a run folder of format 1, SAC-X had other defaults, and the tabletop offered its ladder."""
+    if version > 1 or recipe.get("algorithm") != "sacx":
+        return recipe
+    env, learner = recipe.get("env", {}), {"gamma": 0.95, "scheduler": "learned", **recipe.get("learner", {})}
+    if str(recipe.get("env_id")).endswith(tuple(f"sb3_goalgan/{name}-v0" for name in ("Lift", "Stack", "CleanUp"))):
+        env = {**env, "auxiliaries": "ladder"}
+    return {**recipe, "env": env, "learner": learner}

@@ -29,7 +29,8 @@ class CoverageCallback(ScoreCallback):
     :param eval_env: A second env that takes curriculum goals; its time limit is the test's horizon
     :param goals: The test goals; by default the env's ``test_goals``, or else a fixed sample of its own goals
     :param n_rollouts: Episodes for each goal
-    :param eval_freq: Training steps between evaluations, summed over all envs. One more follows the last step.
+    :param eval_freq: Training steps between evaluations, summed over all envs; by default 50,000, or a fifth of a
+        shorter run. One more follows the last step.
     :param deterministic: Passed to ``predict``
     :param seed: By default the model's seed
     :param verbose: SB3's verbosity
@@ -41,7 +42,7 @@ class CoverageCallback(ScoreCallback):
         *,
         goals: ArrayLike | None = None,
         n_rollouts: int = 1,
-        eval_freq: int = 50_000,
+        eval_freq: int | None = None,
         deterministic: bool = True,
         seed: int | None = None,
         verbose: int = 0,

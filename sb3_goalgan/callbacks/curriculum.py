@@ -2,6 +2,8 @@
 
 import time
 from dataclasses import replace
+from functools import partial
+from itertools import groupby
 
 import gymnasium as gym
 import numpy as np
@@ -123,9 +125,9 @@ class CurriculumCallback(BaseCallback):
         finished = np.flatnonzero(self.locals["dones"]).tolist()
         self.state.count(self.model.n_envs, len(finished))
         self._steps_without_an_end = 0 if finished else self._steps_without_an_end + 1
-        if finished:
-            self._env.confirm_endings(finished)
-        else:
+        for mixed, rows in groupby(finished, partial(learner.is_mixed, self.model)):
+            self._env.confirm_endings(list(rows), mixed)
+        if not finished:
             self.state.advisor.review_silence(self._steps_without_an_end)
         return True
 

@@ -120,6 +120,9 @@ class Ending(NamedTuple):
     next_obs: Any
     reward: float
     info: dict[str, Any]
+    episode_return: float
+    #: The env that played it.
+    row: int
 
 
 def play_episodes(policy: Policy, env: VecEnv, n_episodes: int, rng: np.random.Generator) -> list[Ending]:
@@ -139,13 +142,16 @@ def _play(policy: Policy, env: VecEnv, remaining: np.ndarray, rng: np.random.Gen
     """Play ``remaining`` episodes in each env. Yield once after the reset, and then the endings of each step."""
     env.seed(int(rng.integers(2**30)))
     obs, dones = env.reset(), np.ones(env.num_envs, dtype=bool)
+    returns = np.zeros(env.num_envs)
     yield []
     # This package's batched envs can spare the physics of the rows that have finished.
     step_only = getattr(env.unwrapped, "step_only", lambda rows: None)
     while len(playing := np.flatnonzero(remaining > 0)):
         step_only(playing)
         actions = policy(obs, dones)
+        returns[dones] = 0
         next_obs, rewards, dones, infos = env.step(actions)
+        returns += rewards
         yield [
             Ending(
                 _index(obs, [row]),
@@ -153,6 +159,8 @@ def _play(policy: Policy, env: VecEnv, remaining: np.ndarray, rng: np.random.Gen
                 _index(infos[row]["terminal_observation"], np.newaxis),
                 float(rewards[row]),
                 infos[row],
+                float(returns[row]),
+                int(row),
             )
             for row in playing[dones[playing]]
         ]

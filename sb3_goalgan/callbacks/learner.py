@@ -11,6 +11,9 @@ from sb3_goalgan.goals import EnvFacts
 from sb3_goalgan.learners.features import GoalFeatures
 from sb3_goalgan.learners.measuring_buffer import MeasuringBuffer, stride_for
 from sb3_goalgan.replay.buffer import HindsightReplayBuffer
+from sb3_goalgan.sacx import SACX
+from sb3_goalgan.sacx.buffers import SACXBuffer
+from sb3_goalgan.sacx.goals import start_hindsight
 from sb3_goalgan.wrappers.vec_envs import action_repeat_of
 
 
@@ -20,6 +23,8 @@ def prepare(model: BaseAlgorithm, facts: EnvFacts) -> None:
     if isinstance(buffer, HindsightReplayBuffer) and isinstance(model, OffPolicyAlgorithm) and model.env is not None:
         buffer.serve(model)
         buffer.set_env(model.env)  # It may have been built before the env had facts.
+    if isinstance(model, SACX):
+        start_hindsight(model, may_survey=False)
     if not model._n_updates and hasattr(model.policy, "modules"):
         for module in model.policy.modules():
             if isinstance(module, GoalFeatures) and not module.has_scale:
@@ -52,7 +57,7 @@ def pace_of(model: BaseAlgorithm) -> Pace | None:
 
 def share_round(model: BaseAlgorithm, curriculum: Curriculum) -> None:
     """Let the sampler choose some of the hindsight goals, as chapter 5 of the thesis proposes."""
-    if isinstance(buffer := getattr(model, "replay_buffer", None), HindsightReplayBuffer):
+    if isinstance(buffer := getattr(model, "replay_buffer", None), HindsightReplayBuffer | SACXBuffer):
         buffer.curriculum_goals = curriculum.goals
     if isinstance(buffer, MeasuringBuffer):
         buffer.task_success = curriculum.task_success
@@ -64,6 +69,11 @@ def saturated_share(model: BaseAlgorithm) -> float | None:
         return None
     actions, _ = model.policy.predict(model._last_obs, deterministic=True)
     return float(np.mean(np.abs(model.policy.scale_action(actions)) > 0.99))
+
+
+def is_mixed(model: BaseAlgorithm, env: int) -> bool:
+    """Whether the episode that has just ended in ``env`` was partly played by a policy that ignores the goal."""
+    return isinstance(model, SACX) and model.schedules is not None and model.schedules.is_mixed(env)
 
 
 def is_warming_up(model: BaseAlgorithm) -> bool:

@@ -1,6 +1,8 @@
 """Score the policy at intervals, apart from training."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import gymnasium as gym
@@ -25,19 +27,23 @@ class Score(NamedTuple):
 class ScoreCallback(BaseCallback):
     """Evaluates every ``eval_freq`` steps, summed over all envs, and once more when training ends."""
 
+    #: Without ``eval_freq``, a call of ``learn`` gets this many evaluations, at most this many steps apart.
+    LEAST_EVALUATIONS, LONGEST_GAP = 5, 50_000
+
     def __init__(
-        self, eval_env: gym.Env | VecEnv, eval_freq: int, deterministic: bool, seed: int | None, verbose: int
+        self, eval_env: gym.Env | VecEnv, eval_freq: int | None, deterministic: bool, seed: int | None, verbose: int
     ) -> None:
         super().__init__(verbose)
         self.eval_env = evaluation.as_vec_env(eval_env)
-        self.eval_freq = check_count("eval_freq", eval_freq)
+        self.eval_freq = None if eval_freq is None else check_count("eval_freq", eval_freq)
         self.deterministic = deterministic
         self.seed = seed
         self.history: list[Score] = []
         #: Wall and CPU time spent evaluating.
         self.seconds = np.zeros(2)
         self._due = 0
-        self._scored_last = False
+        #: Whether the evaluation at the end of training has been made, or is not needed.
+        self.is_done = False
 
     @abstractmethod
     def measure(self, model: BaseAlgorithm, policy: evaluation.Policy, rng: np.random.Generator) -> float:
@@ -49,14 +55,21 @@ class ScoreCallback(BaseCallback):
 
     def score(self, model: BaseAlgorithm) -> float:
         """Evaluate any model now, without logging."""
+        with self._acting(model) as (policy, rng):
+            return self.measure(model, policy, rng)
+
+    @contextmanager
+    def _acting(self, model: BaseAlgorithm) -> Iterator[tuple[evaluation.Policy, np.random.Generator]]:
         rng = make_rng(model.seed if self.seed is None else self.seed, f"evaluation at {model.num_timesteps}")
         with evaluation.acting(model, self.eval_env, rng, deterministic=self.deterministic) as policy:
-            return self.measure(model, policy, rng)
+            yield policy, rng
 
     def _on_training_start(self) -> None:
         check_separate(self.eval_env, self.model)
+        n_steps = self.model._total_timesteps - self.model.num_timesteps
+        self._gap = self.eval_freq or min(max(1, n_steps // self.LEAST_EVALUATIONS), self.LONGEST_GAP)
         self._schedule_next()
-        self._scored_last = False
+        self.is_done = False
 
     def _on_step(self) -> bool:
         return True
@@ -66,12 +79,12 @@ class ScoreCallback(BaseCallback):
             self._evaluate(final=False)
 
     def _on_training_end(self) -> None:
-        if not self._scored_last:
-            self._scored_last = True
+        if not self.is_done:
+            self.is_done = True
             self._evaluate(final=True)
 
     def _schedule_next(self) -> None:
-        self._due = (self.model.num_timesteps // self.eval_freq + 1) * self.eval_freq
+        self._due = (self.model.num_timesteps // self._gap + 1) * self._gap
 
     def _evaluate(self, final: bool) -> None:
         started, steps = clocks.now(), self.model.num_timesteps

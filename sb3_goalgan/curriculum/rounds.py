@@ -127,7 +127,7 @@ class Curriculum:
             self.counters["labelling_steps"] += n_steps
             episodes, judged = Episodes.concatenate([episodes, tried]), np.r_[judged, np.ones(len(tried), dtype=bool)]
         rates = np.full(len(episodes), np.nan)
-        if (judged := judged & ~episodes.solved_at_start).any():
+        if (judged := judged & episodes.is_telling).any():
             rates[judged], shares = self._label(episodes[judged])
             metrics |= shares
 
@@ -214,5 +214,5 @@ class Curriculum:
 
 def _outcomes(episodes: Episodes) -> Metrics:
     tags = {Source.CURRICULUM: "curriculum/success", Source.TASK: "curriculum/task_success"}
-    outcomes = {tag: episodes.successes[episodes.sources == source] for source, tag in tags.items()}
+    outcomes = {tag: episodes.successes[(episodes.sources == source) & ~episodes.mixed] for source, tag in tags.items()}
     return {tag: float(successes.mean()) for tag, successes in outcomes.items() if len(successes)}

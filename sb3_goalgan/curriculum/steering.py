@@ -41,7 +41,7 @@ class Steering:
 
     def track(self, episodes: Episodes, space: GoalSpace) -> None:
         own = episodes[episodes.sources == Source.TASK]
-        self.successes = np.concatenate([self.successes, own.successes[~own.solved_at_start]])[-WINDOW:]
+        self.successes = np.concatenate([self.successes, own.successes[own.is_telling]])[-WINDOW:]
         # A survey that spares resets sees few goals.
         more = own.goals[: max(N_TASK_GOALS - len(self.goals), 0)]
         self.goals, self.distances = np.vstack([self.goals, more]), np.r_[self.distances, np.full(len(more), np.inf)]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def has_batched_form(env_id: str) -> bool:
-    return str(_find_spec(env_id).entry_point).startswith(f"{__package__}.")
+    return str(find_spec(env_id).entry_point).startswith(f"{__package__}.")
 
 
 def make_batched(
@@ -43,7 +43,7 @@ def make_batched(
 
     if not has_batched_form(env_id):
         raise ValueError(f"{env_id} is not built on sb3_goalgan's tasks, so it has no batched form. Use make_vec_env.")
-    spec = _find_spec(env_id)
+    spec = find_spec(env_id)
     n_envs = check_count("n_envs", n_envs)
     kwargs = {**spec.kwargs, **kwargs}
     task = build_task(kwargs.pop("task"), n_envs, **kwargs)
@@ -59,6 +59,6 @@ def make_batched(
     return env
 
 
-def _find_spec(env_id: str) -> EnvSpec:
+def find_spec(env_id: str) -> EnvSpec:
     import_home(env_id)
     return gym.spec(env_id.rpartition(":")[2])

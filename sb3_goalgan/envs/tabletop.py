@@ -8,6 +8,7 @@ BLOCK_SIZE = 0.04
 #: How far one full action moves the gripper's target.
 STEP_LENGTH = 0.04
 FINGER_TRAVEL = 0.045
+LID_TRAVEL = 2.2
 BOX_CENTRE = np.array([0.09, 0.0])
 #: Half the inside of the box, and the height of its rim.
 BOX_HALF, BOX_HEIGHT = np.array([0.05, 0.07]), 0.045
@@ -75,7 +76,7 @@ def _box_xml() -> str:
     # Friction in the hinge holds the lid at any angle.
     return f"""{xml}
     <body name="lid" pos="{" ".join(map(str, HINGE))}" gravcomp="1">
-      <joint axis="0 1 0" range="0 2.2" damping="0.01" frictionloss="0.01" armature="0.001"/>
+      <joint axis="0 1 0" range="0 {LID_TRAVEL}" damping="0.01" frictionloss="0.01" armature="0.001"/>
       <geom type="box" pos="{-half_x - 0.003} 0 0" size="{half_x + 0.003} {half_y + 0.003} 0.003"
             mass="0.05" friction="0.3" priority="1" rgba="0.65 0.5 0.3 1"/>
       <geom type="box" pos="{" ".join(map(str, HANDLE))}" size="0.012 0.015 0.021" mass="0.01" rgba="0.9 0.8 0.3 1"/>

@@ -6,9 +6,11 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from sb3_goalgan.arguments import check_choice
 from sb3_goalgan.envs import tabletop_rewards as conditions
 from sb3_goalgan.envs.tabletop import Tabletop
 from sb3_goalgan.envs.tabletop_rewards import Condition
+from sb3_goalgan.envs.tabletop_scene import describe
 from sb3_goalgan.envs.task import StepResult, Task, TaskEnv, clean_actions
 
 
@@ -16,16 +18,23 @@ class TabletopTask(Task):
     """Only a diverged simulation ends an episode early.
 
     :param solved: The main task
-    :param ladder: Steps on the way to it, offered to SAC-X as auxiliary rewards
+    :param ladder: Steps on the way to it
+    :param auxiliaries: What the env offers to SAC-X: its ``"scene"``, or the ``"ladder"``
     """
 
     def __init__(
-        self, n_envs: int, solved: Condition, ladder: dict[str, Condition], with_box: bool, n_threads: int = 1
+        self,
+        n_envs: int,
+        solved: Condition,
+        ladder: dict[str, Condition],
+        with_box: bool,
+        n_threads: int = 1,
+        auxiliaries: str = "scene",
     ) -> None:
         super().__init__(n_envs)
         self.physics = Tabletop(n_envs, with_box, n_threads)
         self.solved = solved
-        self.ladder = ladder
+        self.ladder = ladder if check_choice("auxiliaries", auxiliaries, ("scene", "ladder")) == "ladder" else None
         self.observation_space = gym.spaces.Box(-np.inf, np.inf, (self.physics.n_observations,), np.float32)
         self.action_space = gym.spaces.Box(-1, 1, (4,), np.float32)
 
@@ -55,7 +64,9 @@ class TabletopEnv(TaskEnv):
 
     @property
     def auxiliary_rewards(self) -> dict[str, Any]:
-        """The task's ladder, which :class:`~sb3_goalgan.SACX` uses unless it is given other auxiliaries."""
+        """:class:`~sb3_goalgan.SACX` uses these unless it is given others."""
+        if self.batch.ladder is None:
+            return describe(self.batch.physics.with_box)
         return {name: partial(_pay_for, condition) for name, condition in self.batch.ladder.items()}
 
 

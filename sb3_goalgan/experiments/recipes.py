@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-from sb3_goalgan.arguments import check_choice
 from sb3_goalgan.experiments.recipe import Recipe
 
 _GOAL_FEATURES = "sb3_goalgan.hindsight:GoalFeatures"
@@ -288,39 +287,25 @@ FETCH_PUSH_SAC = Recipe(
     test="success",
 )
 
-_SACX = {"learning_rate": [1e-3, 1e-4]}
-#: Over a longer horizon, the critic's errors add up to more than the values of seldom paid tasks.
-_SHORT_SIGHTED_SACX = {**_SACX, "gamma": 0.9}
-
 LIFT_SACX = Recipe(
     name="lift-sacx",
     env_id="sb3_goalgan/Lift-v0",
     algorithm="sacx",
-    steps=80_000,
+    steps=120_000,
     n_envs=16,
-    eval_every=10_000,
-    learner=_SACX,
+    eval_every=20_000,
     sampler=None,
     test="success",
 )
-STACK_SACX = replace(LIFT_SACX, name="stack-sacx", env_id="sb3_goalgan/Stack-v0", steps=240_000, eval_every=20_000)
+STACK_SACX = replace(LIFT_SACX, name="stack-sacx", env_id="sb3_goalgan/Stack-v0", steps=250_000, eval_every=25_000)
 CLEANUP_SACX = replace(
-    LIFT_SACX,
-    name="cleanup-sacx",
-    env_id="sb3_goalgan/CleanUp-v0",
-    steps=400_000,
-    eval_every=50_000,
-    learner={**_SHORT_SIGHTED_SACX, "external_tasks": ["main", "one_inside"], "switch_every": 20},
-    test_task="one_inside",
+    LIFT_SACX, name="cleanup-sacx", env_id="sb3_goalgan/CleanUp-v0", steps=1_500_000, eval_every=50_000
 )
 FETCH_PICK_SACX = replace(
-    LIFT_SACX,
+    STACK_SACX,
     name="fetch-pick-sacx",
     env_id="gymnasium_robotics:FetchPickAndPlace-v4",
-    steps=300_000,
-    n_envs=8,
-    eval_every=25_000,
-    learner={**_SHORT_SIGHTED_SACX, "auxiliary_rewards": "sb3_goalgan.experiments.fetch_auxiliaries:LADDER"},
+    learner={"auxiliary_rewards": "sb3_goalgan.experiments.fetch_auxiliaries:SCENE"},
 )
 
 RECIPES = {
@@ -345,7 +330,3 @@ RECIPES = {
         FETCH_PICK_SACX,
     )
 }
-
-
-def find_recipe(name: str) -> Recipe:
-    return RECIPES[check_choice("recipe", name, RECIPES)]

@@ -27,6 +27,7 @@ class Episodes:
     :param paths: Evenly timed achieved goals from the first state to the last, shape (n, n_points, n_dims)
     :param lengths: Steps taken, shape (n,)
     :param solved_at_start: Whether it began at its goal, shape (n,); by default none did
+    :param mixed: Whether a policy that ignores the goal acted for a part of it, shape (n,); by default none did
     """
 
     goals: np.ndarray
@@ -35,10 +36,12 @@ class Episodes:
     paths: np.ndarray
     lengths: np.ndarray
     solved_at_start: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=bool))
+    mixed: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=bool))
 
     def __post_init__(self) -> None:
-        if not len(self.solved_at_start):
-            object.__setattr__(self, "solved_at_start", np.zeros(len(self), dtype=bool))
+        for name in ("solved_at_start", "mixed"):
+            if not len(getattr(self, name)):
+                object.__setattr__(self, name, np.zeros(len(self), dtype=bool))
 
     def __len__(self) -> int:
         return len(self.goals)
@@ -53,6 +56,11 @@ class Episodes:
     @property
     def starts(self) -> np.ndarray:
         return self.paths[:, 0]
+
+    @property
+    def is_telling(self) -> np.ndarray:
+        """Which outcomes say how hard their goal is."""
+        return ~(self.solved_at_start | self.mixed)
 
     def sample_visited(self, n: int, rng: np.random.Generator) -> np.ndarray:
         """Draw ``n`` visited states, in proportion to the time spent there."""

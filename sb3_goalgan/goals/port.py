@@ -41,9 +41,9 @@ class TrackedEnv(CurriculumEnv):
     def collect_episodes(self) -> Episodes | None:
         return self.tracker.collect()
 
-    def confirm_ending(self) -> None:
+    def confirm_ending(self, mixed: bool = False) -> None:
         """Renew a leased pool: the latest reset followed an episode of training."""
-        self.tracker.confirm_ending()
+        self.tracker.confirm_ending(mixed)
 
     def rewind_episode(self) -> None:
         """Let the next reset repeat the last one, now with a goal from the pool."""

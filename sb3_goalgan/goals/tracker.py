@@ -14,7 +14,7 @@ PATH_POINTS = 48
 OUTBOX_SIZE = 10_000
 
 _PATH_TIMES = np.linspace(0, 1, PATH_POINTS)
-_Record = tuple[np.ndarray, bool, Source, np.ndarray, int, bool]
+_Record = tuple[np.ndarray, bool, Source, np.ndarray, int, bool, bool]
 
 
 @dataclass(frozen=True)
@@ -108,11 +108,11 @@ class EpisodeTracker:
         if pool is None:
             self._explorer.exploration = None
 
-    def confirm_ending(self) -> None:
-        """Hear that the latest reset was one of training."""
+    def confirm_ending(self, mixed: bool = False) -> None:
+        """Hear that the latest reset was one of training, and whether the episode before it was ``mixed``."""
         self._lease.renew()
         if self._unconfirmed is not None:
-            self._outbox.append(self._unconfirmed)
+            self._outbox.append((*self._unconfirmed[:-1], mixed))
         self._unconfirmed = None
 
     def begin(self, start: np.ndarray, task_goal: np.ndarray, forced_goal: np.ndarray | None = None) -> np.ndarray:
@@ -160,7 +160,7 @@ class EpisodeTracker:
         length, self._unconfirmed = self.n_steps, None
         if length and not self.rewinding and (self.pool is not None or self.source == Source.CALLER):
             path = np.array([self._path[step] for step in np.rint(_PATH_TIMES * length).astype(int).tolist()])
-            record = self._goal, self.reached, self.source, path, length, self.solved_at_start
+            record = self._goal, self.reached, self.source, path, length, self.solved_at_start, False
             if self.pool is not None and self.pool.leased:
                 self._unconfirmed = record
             else:

@@ -61,8 +61,8 @@ def position_size(n_dims: int) -> int:
     return min(n_dims, 3)
 
 
-def is_mostly_still(steps: Experience, space: GoalSpace) -> bool:
-    return bool(np.mean(space.distance(steps.achieved, steps.next_achieved) > _AT_REST) < 0.5)
+def is_mostly_still(achieved: np.ndarray, next_achieved: np.ndarray, space: GoalSpace) -> bool:
+    return bool(np.mean(space.distance(achieved, next_achieved) > _AT_REST) < 0.5)
 
 
 def find_contact(steps: Experience, space: GoalSpace, named: slice | None = None) -> Contact | None:

@@ -101,7 +101,7 @@ class MeasuredFeatures(GoalFeatures):
             spare = self.waves(goals)
         else:
             absolute, spare = _ABSOLUTE_WEIGHT * absolute, self._gap(state, observations)
-        padding = state.new_zeros(len(state), self._n_spare - sum(part.shape[1] for part in spare))
+        padding = state.new_zeros(state.shape[0], self._n_spare - sum(part.shape[1] for part in spare))
         seen = [camera(observations[key]) for key, camera in self.cameras.items()]
         return th.cat([absolute, direction, errors, *spare, padding, *seen], dim=1)
 

@@ -110,7 +110,7 @@ class MeasuringBuffer(HindsightReplayBuffer):
         )
         if not first.is_measured:
             is_object = self.effector is not False and (
-                self.effector is not True or contacts.is_mostly_still(steps, self._space)
+                self.effector is not True or contacts.is_mostly_still(steps.achieved, steps.next_achieved, self._space)
             )
             seen = self._states(self._normalize_obs(self._vectors(here), normaliser))
             for extractor in extractors:

@@ -21,7 +21,7 @@ from sb3_goalgan.learners.play import PlayNoise
 from sb3_goalgan.learners.policy import StablePolicy
 from sb3_goalgan.networks import QuickAdam
 from sb3_goalgan.replay.buffer import HindsightReplayBuffer
-from sb3_goalgan.replay.trajectories import stored_dtype
+from sb3_goalgan.replay.trajectories import observation_layout
 from sb3_goalgan.wrappers import GoalWrapper
 from sb3_goalgan.wrappers.spaces import goal_dims
 from sb3_goalgan.wrappers.vec_envs import VecGoalEnv, action_repeat_of, horizon_of, n_frames_of, takes_goals
@@ -147,9 +147,8 @@ def _networks(env: _Env, **features: Any) -> dict[str, Any]:
 
 def _buffer_size(env: _Env) -> int:
     spaces: Any = env.vec_env.observation_space
-    parts = [(space, space.dtype if key in GOAL_KEYS else stored_dtype(space)) for key, space in spaces.items()]
-    parts.append((env.vec_env.action_space, np.dtype(np.int64)))
-    step_bytes = sum(int(np.prod(space.shape)) * dtype.itemsize for space, dtype in parts) + 32
+    parts = [*observation_layout(spaces).values(), (env.vec_env.action_space.shape, np.dtype(np.int64))]
+    step_bytes = sum(int(np.prod(shape or ())) * dtype.itemsize for shape, dtype in parts) + 32
     return int(min(max(BUFFER_STEPS, 4 * env.horizon * env.n_envs), MAX_BUFFER_BYTES / step_bytes))
 
 

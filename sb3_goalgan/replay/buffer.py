@@ -12,20 +12,15 @@ from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 from sb3_goalgan import migrations
 from sb3_goalgan.arguments import check_count, check_format, check_number
-from sb3_goalgan.goals import ACHIEVED, DESIRED, GOAL_KEYS
 from sb3_goalgan.replay import batches, owner
 from sb3_goalgan.replay.env_functions import facts_of
-from sb3_goalgan.replay.hindsight import Hindsight
-from sb3_goalgan.replay.trajectories import Trajectories, stored_dtype
+from sb3_goalgan.replay.hindsight import CURRICULUM_SHARE, FUTURE_SHARE, Hindsight
+from sb3_goalgan.replay.trajectories import Trajectories, observation_layout, stored_dtype
 from sb3_goalgan.seeding import make_rng
-from sb3_goalgan.wrappers.spaces import as_stored, require_goals
+from sb3_goalgan.wrappers.spaces import require_goals
 from sb3_goalgan.wrappers.vec_envs import horizon_of
 
 FORMAT_VERSION = 2
-#: Candidates drawn for each sample, so that those which begin at their goal can be passed over.
-OVERDRAW = 3
-#: Where episodes go on at the goal, the critic must also learn the value of being there.
-SHARE_AT_GOAL = 0.25
 MAX_READY_BYTES = 2**22
 
 
@@ -62,8 +57,8 @@ class HindsightReplayBuffer(DictReplayBuffer):
         n_envs: int = 1,
         optimize_memory_usage: bool = False,
         *,
-        future_share: float = 0.7,
-        curriculum_share: float = 0.1,
+        future_share: float = FUTURE_SHARE,
+        curriculum_share: float = CURRICULUM_SHARE,
         n_steps: int = 1,
         gamma: float | None = None,
         end_at_goal: bool | None = None,
@@ -93,11 +88,7 @@ class HindsightReplayBuffer(DictReplayBuffer):
         self._store = Trajectories(
             n_envs,
             self.buffer_size + 1,
-            # Goals keep their precision, since they are judged again.
-            {
-                key: (self.obs_shape[key], np.dtype(space.dtype) if key in GOAL_KEYS else stored_dtype(space))
-                for key, space in observation_space.spaces.items()
-            },
+            observation_layout(observation_space.spaces),
             {
                 "_action": ((self.action_dim,), stored_dtype(action_space)),
                 "_reward": ((), np.dtype(np.float32)),
@@ -174,7 +165,9 @@ class HindsightReplayBuffer(DictReplayBuffer):
 
     def _make_batch(self, batch_size: int, env: VecNormalize | None) -> DictReplayBufferSamples:
         store, hindsight, ends_at_goal = self._store, self.hindsight, self.ends_at_goal
-        envs, rows, goals = self._draw(batch_size, n_at_goal=0 if ends_at_goal else int(SHARE_AT_GOAL * batch_size))
+        envs, rows, goals = hindsight.draw(
+            batch_size, self.future_share, self.curriculum_share, self.curriculum_goals, self._rng
+        )
         windows = store.windows(envs, rows, self.n_steps)
         rewards, counts, terminal = hindsight.outcome(windows, goals)
         if self.progress_weight:
@@ -210,29 +203,6 @@ class HindsightReplayBuffer(DictReplayBuffer):
             self.serve(model)
         if (env := env if model is None else model.env) is not None:
             self.set_env(env)
-
-    def _draw(self, n: int, n_at_goal: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return the envs, rows and goals of ``n`` steps.
-
-        At most ``n_at_goal`` of them begin at their goal, if enough others can be found.
-        """
-        store, hindsight, rng = self._store, self.hindsight, self._rng
-        envs, rows, last = store.draw(OVERDRAW * n, rng)
-        kind = rng.random(len(rows)) if hindsight.can_relabel else np.full(len(rows), np.inf)
-        later = rows + 1 + (rng.random(len(rows)) * (last - rows)).astype(np.int64)
-        goals = np.where(
-            (kind < self.future_share + self.curriculum_share)[:, None],
-            hindsight.goals(ACHIEVED, store.locate(envs, later)),
-            hindsight.goals(DESIRED, store.locate(envs, rows + 1)),
-        )
-        if self.curriculum_goals is not None:
-            chosen = np.flatnonzero(kind < self.curriculum_share)
-            drawn = self.curriculum_goals[rng.integers(len(self.curriculum_goals), size=len(chosen))]
-            goals[chosen] = as_stored(drawn, goals.dtype)
-        at_goal = hindsight.is_at(store.locate(envs, rows), goals)
-        kept = np.argsort(at_goal & (at_goal.cumsum() > n_at_goal), kind="stable")[:n]
-        kept = rng.permutation(kept)  # Those at their goal come first, and the batch may be split.
-        return envs[kept], rows[kept], goals[kept]
 
     def _to_tensors(self, obs: dict[str, np.ndarray], env: VecNormalize | None) -> dict[str, th.Tensor]:
         normalised: Any = self._normalize_obs(obs, env)

@@ -17,6 +17,12 @@ from sb3_goalgan.seeding import make_rng
 from sb3_goalgan.wrappers.spaces import as_stored, declared_bounds, goal_dims
 from sb3_goalgan.wrappers.vec_envs import in_subprocesses, n_frames_of
 
+#: The default shares of goals that are later states, and that are the curriculum's.
+FUTURE_SHARE, CURRICULUM_SHARE = 0.7, 0.1
+#: Candidates drawn for each sample, so that those which begin at their goal can be passed over.
+OVERDRAW = 3
+#: Where episodes go on at the goal, the critic must also learn the value of being there.
+SHARE_AT_GOAL = 0.25
 #: The steps are reviewed whenever they, or the terminal ones, have grown by this factor.
 _REVIEW_GROWTH = 1.3
 _REVIEWED_STEPS, _REVIEWED_ENDINGS = 2048, 256
@@ -100,8 +106,33 @@ class Hindsight:
         """Return the achieved or the desired goal at each of ``places``."""
         return self._frames.newest(self._store.take(key, places.ravel())).reshape(*places.shape, -1)
 
-    def is_at(self, places: np.ndarray, goals: np.ndarray) -> np.ndarray:
-        return self._judge.reached(self.goals(ACHIEVED, places), goals, self._infos(places))
+    def draw(
+        self,
+        n: int,
+        future_share: float,
+        curriculum_share: float,
+        curriculum_goals: np.ndarray | None,
+        rng: np.random.Generator,
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the envs, rows and goals of ``n`` steps. Few begin at their goal, if enough others can be found."""
+        store, n_at_goal = self._store, 0 if self.ends_at_goal else int(SHARE_AT_GOAL * n)
+        envs, rows, last = store.draw(OVERDRAW * n, rng)
+        kind = rng.random(len(rows)) if self.can_relabel else np.full(len(rows), np.inf)
+        later = rows + 1 + (rng.random(len(rows)) * (last - rows)).astype(np.int64)
+        goals = np.where(
+            (kind < future_share + curriculum_share)[:, None],
+            self.goals(ACHIEVED, store.locate(envs, later)),
+            self.goals(DESIRED, store.locate(envs, rows + 1)),
+        )
+        if curriculum_goals is not None:
+            chosen = np.flatnonzero(kind < curriculum_share)
+            drawn = curriculum_goals[rng.integers(len(curriculum_goals), size=len(chosen))]
+            goals[chosen] = as_stored(drawn, goals.dtype)
+        places = store.locate(envs, rows)
+        at_goal = self._judge.reached(self.goals(ACHIEVED, places), goals, self._infos(places))
+        kept = np.argsort(at_goal & (at_goal.cumsum() > n_at_goal), kind="stable")[:n]
+        kept = rng.permutation(kept)  # Those at their goal come first, and the batch may be split.
+        return envs[kept], rows[kept], goals[kept]
 
     def observe(self, places: np.ndarray, goals: np.ndarray) -> dict[str, np.ndarray]:
         return self._frames.with_goals(self._store.observe(places), goals, self._echoes or Echoes())

@@ -1,9 +1,13 @@
 """Ring storage for trajectories, with each observation stored once."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
+from stable_baselines3.common.preprocessing import get_obs_shape
+
+from sb3_goalgan.goals import GOAL_KEYS
 
 Layout = dict[str, tuple[tuple[int, ...], np.dtype]]
 _OPEN = -1
@@ -12,6 +16,14 @@ _OPEN = -1
 def stored_dtype(space: gym.Space) -> np.dtype:
     """Floats are stored in single precision, which is what the networks use."""
     return np.dtype(np.float32 if np.issubdtype(space.dtype, np.floating) else space.dtype)  # type: ignore[arg-type]
+
+
+def observation_layout(spaces: Mapping[str, gym.Space]) -> Layout:
+    """Goals keep their precision, since they are judged again."""
+    return {
+        key: (get_obs_shape(space), np.dtype(space.dtype) if key in GOAL_KEYS else stored_dtype(space))  # type: ignore[misc]
+        for key, space in spaces.items()
+    }
 
 
 class Windows(NamedTuple):
@@ -23,6 +35,9 @@ class Windows(NamedTuple):
     steps: np.ndarray
     #: Which steps are not such repeats, shape (n, L)
     valid: np.ndarray
+
+    def rows(self, chosen: np.ndarray) -> "Windows":
+        return Windows(*(part[chosen] for part in self))
 
 
 class Trajectories:

@@ -13,6 +13,7 @@ from stable_baselines3.common.type_aliases import MaybeCallback, TrainFreq, Trai
 
 from sb3_goalgan import cluster
 from sb3_goalgan.arguments import check_count
+from sb3_goalgan.sacx.buffers import Step
 from sb3_goalgan.sacx.sacx import SACX
 from sb3_goalgan.sacx.schedule import FinishedSchedule
 from sb3_goalgan.sacx.schedulers import Scheduler
@@ -26,7 +27,7 @@ MAX_FAILURES = 5
 class Episode:
     """What an actor sends back."""
 
-    steps: list[tuple[Any, ...]] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
     schedules: list[FinishedSchedule] = field(default_factory=list)
     slots: list[tuple[int, float]] = field(default_factory=list)
     last_info: dict[str, Any] = field(default_factory=dict)
@@ -37,7 +38,7 @@ class _ActingCopy(SACX):
 
     episode: Episode
 
-    def remember(self, *step: Any) -> None:
+    def remember(self, step: Step) -> None:
         self.episode.steps.append(copy.deepcopy(step))
 
     def learn_schedule(self, finished: FinishedSchedule) -> None:
@@ -52,9 +53,8 @@ class Actor:
 
     def __init__(self, saved_model: bytes, make_env: Callable[[], gym.Env]) -> None:
         th.set_num_threads(1)
-        self.model = _ActingCopy.load(
-            io.BytesIO(saved_model), make_env(), device="cpu", buffer_size=1, verbose=0, tensorboard_log=None
-        )
+        unused = {"buffer_size": 1, "uses_hindsight": False, "verbose": 0, "tensorboard_log": None}
+        self.model = _ActingCopy.load(io.BytesIO(saved_model), make_env(), device="cpu", **unused)
 
     def play(self, weights: dict[str, np.ndarray], scheduler: Scheduler, num_timesteps: int, seed: int) -> Episode:
         model = self.model
@@ -146,7 +146,7 @@ def learn_with_actors(
 
 def _take_in(model: SACX, episode: Episode, total_timesteps: int) -> None:
     for step in episode.steps:
-        model.remember(*step)
+        model.remember(step)
     for finished in episode.schedules:
         model.learn_schedule(finished)
     assert model.schedules is not None

@@ -1,6 +1,6 @@
 """What SAC-X cannot work with, each with its remedy."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -8,8 +8,8 @@ import numpy as np
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.noise import ActionNoise
 
-from sb3_goalgan.arguments import check_format
-from sb3_goalgan.sacx.buffers import FORMAT_VERSION, SACXBuffer
+from sb3_goalgan.sacx.buffers import SACXBuffer
+from sb3_goalgan.sacx.tasks import Auxiliary
 
 #: The standardiser squares observations, in float32.
 _LARGEST_OBSERVATION = np.float32(1e18)
@@ -51,19 +51,31 @@ def check_observations(obs: Any) -> None:
             )
 
 
-def check_buffer(buffer: ReplayBuffer, tasks: Sequence[str], n_envs: int) -> None:
+def check_buffer(buffer: ReplayBuffer, tasks: Sequence[str], earlier_tasks: list[list[str]], n_envs: int) -> None:
     if not isinstance(buffer, SACXBuffer):
         raise ValueError(
             f"The file holds a {type(buffer).__name__}, without reward vectors. Load a buffer that SACX saved."
         )
-    check_format("This SACX buffer", buffer.format_version, FORMAT_VERSION)
-    if list(buffer.tasks) != list(tasks):
+    if set(buffer.tasks) not in map(set, [tasks, *earlier_tasks]):
         raise ValueError(
             f"The buffer was saved with the tasks {list(buffer.tasks)}, but this model has {list(tasks)}. "
-            "Use the same auxiliaries in the same order, or start with an empty buffer."
+            "Use the same auxiliaries, or start with an empty buffer."
         )
     if buffer.n_envs != n_envs:
         raise ValueError(
             f"The buffer was saved with n_envs={buffer.n_envs}, but this model has n_envs={n_envs}. "
             f"Use {buffer.n_envs} envs, or start with an empty buffer."
+        )
+
+
+def check_kept(external_tasks: Sequence[str], tasks: Sequence[str]) -> None:
+    if dropped := [name for name in external_tasks if name not in tasks]:
+        raise ValueError(f"The external tasks {dropped} would be dropped. Keep them, or change `external_tasks` first.")
+
+
+def check_replayable(auxiliaries: Mapping[str, Auxiliary]) -> None:
+    if names := [name for name, reward in auxiliaries.items() if isinstance(reward, str)]:
+        raise ValueError(
+            f"The new auxiliaries {names} read `info`, which the replay buffer has not kept. Give functions of the "
+            "observations, or start with an empty buffer: model.replay_buffer.reset()."
         )

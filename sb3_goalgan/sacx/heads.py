@@ -8,8 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch as th
 from stable_baselines3.common.save_util import load_from_zip_file, open_path
+
+from sb3_goalgan.sacx.tasks import sources_of
 
 Parameters = dict[str, Any]
 _HEADS = [f"{network}.{part}" for network in ("actor", "critic", "critic_target") for part in ("weight", "bias")]
@@ -42,16 +45,26 @@ def in_order(parameters: Parameters, tasks: Sequence[str]) -> Parameters:
     if set(saved) != set(tasks):
         raise ValueError(
             f"The parameters are for the tasks {saved}, but this model has {list(tasks)}. Use the same auxiliaries, "
-            "or policy.load_state_dict to copy the heads by their place."
+            "or SACX.load(path, auxiliary_rewards=...) to add or drop some."
         )
-    order, parameters = [saved.index(task) for task in tasks], copy.deepcopy(parameters)
+    return select(parameters, sources_of(tasks, saved))
+
+
+def select(parameters: Parameters, sources: np.ndarray) -> Parameters:
+    """Return the parameters with the heads ``sources``, in that order. A -1 gives a blank one."""
+
+    def pick(tensor: th.Tensor, rows: np.ndarray = sources) -> th.Tensor:
+        return th.cat([tensor, th.zeros_like(tensor[:1])])[rows]
+
+    parameters = copy.deepcopy(parameters)
     policy = parameters["policy"]
     for key in policy.keys() & _HEADS:
-        policy[key] = policy[key][order]
+        policy[key] = pick(policy[key])
     for key in policy.keys() & _STATISTICS:
-        policy[key] = policy[key][[0, *(1 + index for index in order)]]
+        policy[key] = pick(policy[key], np.r_[0, sources + (sources >= 0)])
     for name in parameters.keys() - {"policy"}:
         for moments in parameters[name]["state"].values():
             # Only the heads' parameters have three axes.
-            moments.update({key: value[order] for key, value in moments.items() if getattr(value, "ndim", 0) == 3})
+            moments.update({key: pick(value) for key, value in moments.items() if getattr(value, "ndim", 0) == 3})
+    policy._metadata[""].pop("tasks", None)
     return parameters

@@ -7,6 +7,8 @@ from itertools import pairwise
 import torch as th
 from torch import nn
 
+from sb3_goalgan.networks import Layers
+
 LOG_STD_RANGE = (-3.0, 0.3)
 
 
@@ -20,18 +22,19 @@ class MultiHead(nn.Module):
         layers: list[nn.Module] = []
         for fan_in, width in pairwise([n_inputs, *widths]):
             layers += [nn.Linear(fan_in, width), *([] if layers else [nn.LayerNorm(width)]), activation_fn()]
-        self.torso = nn.Sequential(*layers)
+        self.torso = Layers(*layers)
         self.weight = nn.Parameter(0.003 * th.randn(n_heads, widths[-1], n_outputs))
         self.bias = nn.Parameter(th.zeros(n_heads, 1, n_outputs))
 
-    def forward(self, inputs: th.Tensor) -> th.Tensor:
-        """Map (n, n_inputs) for all heads, or (n_heads, n, n_inputs) for each its own, to (n_heads, n, n_outputs)."""
-        hidden = self.torso(inputs)
-        return th.baddbmm(self.bias, hidden.expand(len(self.weight), -1, -1), self.weight)
+    def forward(self, inputs: th.Tensor, heads: th.Tensor) -> th.Tensor:
+        """Map shape (m, ..., n_inputs) to (m, ..., n_outputs). ``heads`` has the head for each of the m."""
+        hidden = self.torso(inputs.flatten(0, -2)).view(len(heads), -1, self.weight.shape[1])
+        outputs = th.baddbmm(self.bias.index_select(0, heads), hidden, self.weight.index_select(0, heads))
+        return outputs.view(*inputs.shape[:-1], -1)
 
 
 class Gaussians:
-    """Each intention's distribution of actions before they are squashed by tanh. Shapes (n_tasks, n, n_actions)."""
+    """Distributions of actions before they are squashed by tanh. The last axis is the action's."""
 
     def __init__(self, outputs: th.Tensor) -> None:
         self.mean, raw_log_std = outputs.chunk(2, dim=-1)

@@ -12,6 +12,7 @@ from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from torch import nn
 
 from sb3_goalgan.goals import GOAL_KEYS
+from sb3_goalgan.networks import QuickAdam
 from sb3_goalgan.sacx.networks import Gaussians, MultiHead
 from sb3_goalgan.sacx.standardiser import Standardiser
 
@@ -44,11 +45,9 @@ class SACXPolicy(BasePolicy):
         n_tasks: int = 1,
         net_arch: list[int] | dict[str, list[int]] | None = None,
         activation_fn: type[nn.Module] = nn.ReLU,
-        optimizer_class: type[th.optim.Optimizer] = th.optim.Adam,
+        optimizer_class: type[th.optim.Optimizer] = QuickAdam,
         optimizer_kwargs: dict[str, Any] | None = None,
     ) -> None:
-        if optimizer_kwargs is None and optimizer_class is th.optim.Adam:
-            optimizer_kwargs = {"fused": True}
         super().__init__(
             observation_space,
             action_space,
@@ -73,8 +72,8 @@ class SACXPolicy(BasePolicy):
             optimizer_class(network.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
             for network in (self.actor, self.critic)
         )
-        #: The head that ``predict`` uses.
-        self.acting_task = 0
+        #: The head that ``predict`` uses, or one for each observation.
+        self.acting_tasks = [0]
 
     def flatten(self, obs: PyTorchObs) -> th.Tensor:
         parts = preprocess_obs(obs, self.observation_space)
@@ -83,30 +82,31 @@ class SACXPolicy(BasePolicy):
             if self._has_goals:
                 # The standardiser can only magnify what is an input of its own.
                 columns.append(parts[GOAL_KEYS[1]] - parts[GOAL_KEYS[0]])
-            return th.cat([column.reshape(len(column), -1) for column in columns], dim=1)
-        return parts.reshape(len(parts), -1)
+            return th.cat([column.reshape(column.shape[0], -1) for column in columns], dim=1)
+        return parts.reshape(parts.shape[0], -1)
 
     def states(self, obs: PyTorchObs) -> th.Tensor:
         """Return the networks' inputs, shape (n, n_inputs)."""
         return self.standardiser(self.flatten(obs))
 
-    def distributions(self, states: th.Tensor) -> Gaussians:
-        return Gaussians(self.actor(states))
+    def distributions(self, states: th.Tensor, heads: th.Tensor) -> Gaussians:
+        """``states`` has shape (m, ..., n_inputs), and ``heads`` the task for each of the m."""
+        return Gaussians(self.actor(states, heads))
 
-    def value_logits(self, states: th.Tensor, unsquashed: th.Tensor, target: bool = False) -> th.Tensor:
-        """Return the logit of each value as a share of the greatest possible, shape (n_tasks, n).
-
-        The actions have shape (n, n_actions) or (n_tasks, n, n_actions).
-        """
-        inputs = th.cat([states.expand(*unsquashed.shape[:-1], -1), ACTION_GAIN * unsquashed.tanh()], dim=-1)
-        return (self.critic_target if target else self.critic)(inputs)[..., 0] + INITIAL_LOGIT
+    def value_logits(
+        self, states: th.Tensor, unsquashed: th.Tensor, heads: th.Tensor, target: bool = False
+    ) -> th.Tensor:
+        """Return the logit of each value as a share of the greatest possible, shape (m, ...)."""
+        inputs = th.cat([states, ACTION_GAIN * unsquashed.tanh()], dim=-1)
+        return (self.critic_target if target else self.critic)(inputs, heads)[..., 0] + INITIAL_LOGIT
 
     def forward(self, obs: PyTorchObs, deterministic: bool = False) -> th.Tensor:
         return self._predict(obs, deterministic)
 
     def _predict(self, observation: PyTorchObs, deterministic: bool = False) -> th.Tensor:
-        distributions = self.distributions(self.states(observation))
-        return (distributions.mean if deterministic else distributions.sample())[self.acting_task].tanh()
+        states = self.states(observation)
+        distributions = self.distributions(states, th.tensor(self.acting_tasks, device=states.device))
+        return (distributions.mean if deterministic else distributions.sample()).tanh()
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         names = (

@@ -9,16 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from sb3_goalgan.sacx.places import Sensor, read
 from sb3_goalgan.sacx.tasks import RewardFunction
-
-Index = int | slice | list[int]
-Sensor = Index | tuple[str, Index]
-
-
-def read(obs: Any, sensor: Sensor) -> np.ndarray:
-    """Return a sensor's values in a batch of observations, shape (n, n_values)."""
-    values = obs[sensor[0]][:, sensor[1]] if isinstance(sensor, tuple) else obs[:, sensor]
-    return values.reshape(len(values), -1)
 
 
 def high(sensor: Sensor, threshold: float) -> RewardFunction:

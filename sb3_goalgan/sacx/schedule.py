@@ -62,6 +62,10 @@ class Schedules:
             self._schedules[env] += (task,)
         return self._acting
 
+    def is_mixed(self, env: int) -> bool:
+        """Whether an auxiliary has acted in the env's running episode."""
+        return any(self._schedules[env])
+
     def record(self, rewards: np.ndarray, dones: np.ndarray) -> list[FinishedSchedule]:
         """Note the step's rewards, shape (n_envs, n_tasks), and return the schedules of the episodes that ended."""
         self._discounted += (self.gamma ** (self._steps % self.switch_every))[:, None] * rewards

@@ -4,22 +4,30 @@ import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
-MAIN = "main"
+from sb3_goalgan.sacx.places import PlaceError
+from sb3_goalgan.sacx.sensors import Reading, sensor_rewards
+
+MAIN, SENSORS = "main", "sensors"
 #: Takes batches of raw observations, actions in the env's units, and next observations; returns shape (n,).
 RewardFunction = Callable[[Any, np.ndarray, Any], ArrayLike]
 #: A function, or the key of ``info`` under which the env reports the reward.
 Auxiliary = RewardFunction | str
 
 
-def check_auxiliaries(auxiliaries: Mapping[str, Auxiliary] | str) -> dict[str, Auxiliary]:
+def check_auxiliaries(auxiliaries: Mapping[str, Auxiliary] | str, space: gym.Space) -> dict[str, Auxiliary]:
     """Return the auxiliaries as a dict. Text with a colon is an import path, as YAML files need."""
-    if isinstance(auxiliaries, str):
+    if auxiliaries == SENSORS:
+        return dict(sensor_rewards(space))
+    if isinstance(auxiliaries, str) and ":" in auxiliaries:
         auxiliaries = pkgutil.resolve_name(auxiliaries)
     if not isinstance(auxiliaries, Mapping):
-        raise TypeError(f"`auxiliary_rewards` is {auxiliaries!r}. Give a dict from task names to reward functions.")
+        raise (ValueError if isinstance(auxiliaries, str) else TypeError)(
+            f'`auxiliary_rewards` is {auxiliaries!r}. Give "{SENSORS}", or a dict from task names to reward functions.'
+        )
     for name, reward in auxiliaries.items():
         if name == MAIN:
             raise ValueError(f"An auxiliary is named {MAIN!r}, which is the name of the env's own reward. Rename it.")
@@ -34,15 +42,13 @@ def check_auxiliaries(auxiliaries: Mapping[str, Auxiliary] | str) -> dict[str, A
     }
 
 
-def match_auxiliaries(auxiliaries: Mapping[str, Auxiliary] | str, tasks: Sequence[str]) -> dict[str, Auxiliary]:
-    """Return the auxiliaries in the order of ``tasks``, which is that of a model's heads and of its stored rewards."""
-    given = check_auxiliaries(auxiliaries)
-    if set(given) != set(tasks[1:]):
-        raise ValueError(
-            f"This model has learned the auxiliaries {list(tasks[1:])}, but `auxiliary_rewards` has {list(given)}. "
-            "Give `load` a reward for each of those names and no other, or build a new model."
-        )
-    return {name: given[name] for name in tasks[1:]}
+def sources_of(tasks: Sequence[str], earlier: Sequence[str]) -> np.ndarray:
+    """Return the place of each task among the ``earlier`` ones, or -1 if it is new."""
+    return np.array([earlier.index(task) if task in earlier else -1 for task in tasks])
+
+
+def mark_readings(auxiliaries: Mapping[str, Auxiliary]) -> np.ndarray:
+    return np.array([False, *(isinstance(reward, Reading) for reward in auxiliaries.values())])
 
 
 def reward_vectors(
@@ -61,9 +67,17 @@ def reward_vectors(
             raise ValueError(
                 f"The auxiliary {name!r} reads info[{reward!r}], which the env did not report. Report it at every step."
             )
-        values = np.asarray(
-            [info[reward] for info in infos] if isinstance(reward, str) else reward(obs, actions, next_obs)
-        )
+        try:
+            values = np.asarray(
+                [info[reward] for info in infos] if isinstance(reward, str) else reward(obs, actions, next_obs)
+            )
+        except PlaceError as error:
+            raise ValueError(f"The auxiliary {name!r} cannot be worked out. {error}") from None
+        except LookupError as error:
+            raise ValueError(
+                f"The auxiliary {name!r} reads something that is not there: {error!r}. It gets batches of "
+                "observations, so entry i is obs[:, i], or obs[key][:, i]."
+            ) from error
         if values.shape != rewards.shape:
             raise ValueError(
                 f"The auxiliary {name!r} returned shape {values.shape} for a batch of {len(rewards)}. "

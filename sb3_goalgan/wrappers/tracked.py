@@ -32,6 +32,27 @@ def as_plain(value: ArrayLike | None) -> Any:
     return None if value is None else np.asarray(value).tolist()
 
 
+def longest_episode(env: gym.Env) -> int:
+    """Return the horizon that random episodes show."""
+    actions, longest = copy.deepcopy(env.action_space), 0
+    actions.seed(0)
+    for seed in range(_HORIZON_EPISODES):
+        env.reset(seed=seed)
+        for length in range(1, _LONGEST_EPISODE + 1):
+            terminated, truncated = env.step(actions.sample())[2:4]
+            if truncated:
+                return length
+            if terminated:
+                break
+        else:
+            raise ValueError(
+                f"This env declares no time limit, and an episode had not ended after {length} steps. Give it "
+                "one: gym.make(env_id, max_episode_steps=...), or gymnasium.wrappers.TimeLimit(env, steps)."
+            )
+        longest = max(longest, length)
+    return longest
+
+
 class TrackedWrapper(gym.Wrapper, TrackedEnv):
     """A wrapper that takes goals from a curriculum.
 
@@ -53,24 +74,8 @@ class TrackedWrapper(gym.Wrapper, TrackedEnv):
         return self.facts
 
     def measure_horizon(self) -> int:
-        actions, longest = copy.deepcopy(self.action_space), 0
-        actions.seed(0)
         with traceless(self):
-            for seed in range(_HORIZON_EPISODES):
-                self.env.reset(seed=seed)
-                for length in range(1, _LONGEST_EPISODE + 1):
-                    terminated, truncated = self.env.step(actions.sample())[2:4]
-                    if truncated:
-                        return length
-                    if terminated:
-                        break
-                else:
-                    raise ValueError(
-                        f"This env declares no time limit, and an episode had not ended after {length} steps. Give it "
-                        "one: gym.make(env_id, max_episode_steps=...), or gymnasium.wrappers.TimeLimit(env, steps)."
-                    )
-                longest = max(longest, length)
-        return longest
+            return longest_episode(self.env)
 
     @abstractmethod
     def _survey(self, thorough: bool) -> EnvFacts: ...

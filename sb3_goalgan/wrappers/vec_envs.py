@@ -96,8 +96,8 @@ class VecGoalEnv(CurriculumEnv):
         collected = [episodes for episodes in self._call(TrackedEnv.collect_episodes) if episodes is not None]
         return Episodes.concatenate(collected) if collected else None
 
-    def confirm_endings(self, rows: Sequence[int]) -> None:
-        self._call(TrackedEnv.confirm_ending, rows=rows)
+    def confirm_endings(self, rows: Sequence[int], mixed: bool = False) -> None:
+        self._call(TrackedEnv.confirm_ending, mixed, rows=rows)
 
     def rewind_episodes(self) -> None:
         self._call(TrackedEnv.rewind_episode)

@@ -25,8 +25,18 @@ def test_a_script_solves_the_task_and_climbs_its_whole_ladder(name, solve, seed)
     assert solve(script) == 1
     assert set(script.rewards) == {0, 1}
     history = np.array(script.history)
-    for rung, reward in script.env.unwrapped.auxiliary_rewards.items():
+    for rung, reward in gym.make(f"sb3_goalgan/{name}-v0", auxiliaries="ladder").unwrapped.auxiliary_rewards.items():
         assert set(reward(history, None, history)) == {0, 1}, rung
+    scene = script.env.unwrapped.auxiliary_rewards
+    on_the_way = {"Lift": ["up_red"], "Stack": ["red_on_blue"], "CleanUp": ["lid_high", "blue_in_box", "fill_box"]}
+    for task in ("hold_red", *on_the_way[name]):
+        paid = scene[task](history, None, history)
+        assert paid[0] == 0 and paid.max() > 0.9, task
+
+
+def test_the_scene_is_the_same_whatever_the_task():
+    lift, stack, clean_up = (set(start(name).env.unwrapped.auxiliary_rewards) for name in ("Lift", "Stack", "CleanUp"))
+    assert lift == stack < clean_up
 
 
 def test_a_thrown_block_is_not_lifted():

@@ -8,8 +8,7 @@ import math
 import pytest
 import torch as th
 
-from sb3_goalgan.sacx.buffers import Windows
-from sb3_goalgan.sacx.losses import critic_loss
+from sb3_goalgan.sacx.losses import Batch, critic_loss
 from sb3_goalgan.sacx.networks import Gaussians
 
 STATES = th.tensor([[0, 1, 2], [3, 4, 4], [5, 6, 6]]).float()[..., None]
@@ -30,26 +29,27 @@ class Tables:
     def __init__(self):
         self.logits = th.full((2, 7), 0.25).logit().requires_grad_()
 
-    def distributions(self, states):
-        gaussians = Gaussians(MEANS[:, None, None].expand(2, len(states), 2))
+    def distributions(self, states, heads):
+        gaussians = Gaussians(MEANS[heads, None, None, None].expand(*states.shape[:-1], 2))
         gaussians.log_std = th.zeros_like(gaussians.mean)
         return gaussians
 
-    def value_logits(self, states, unsquashed, target=False):
-        index = states[:, 0].long()
-        return th.where(unsquashed[..., 0] == 1, Q[:, index], V[:, index]).logit() if target else self.logits[:, index]
+    def value_logits(self, states, unsquashed, heads, target=False):
+        index = heads[:, None, None], states[..., 0].long()
+        return th.where(unsquashed[..., 0] == 1, Q[index], V[index]).logit() if target else self.logits[index]
 
 
 def evaluate(behaviour_over_peak, length=2):
     """Return the loss, the traces, and the target that each task's value of states 0, 1, 3 and 5 is pulled to."""
     log_densities = LOG_PEAK + th.tensor([[7.0, behaviour_over_peak]] * 3).log()
     steps = [part[:, :length] for part in (ACTIONS, log_densities, TERMINATED, VALID)]
-    batch, policy = Windows(None, *steps[:2], None, *steps[2:]), Tables()
-    loss, traces = critic_loss(policy, STATES[:, : length + 1], batch, REWARDS[..., :length], gamma=0.5)
+    states, *steps = (th.stack([part, part]) for part in (STATES[:, : length + 1], *steps))
+    batch, policy = Batch(th.arange(2), states, *steps[:2], REWARDS[..., :length], *steps[2:]), Tables()
+    loss, traces = critic_loss(policy, batch, gamma=0.5)
     loss.backward()
     assert not policy.logits.grad[:, [2, 4, 6]].any()
     # The slope of the cross-entropy is 0.25 - target, and the loss is a mean over tasks and valid steps.
-    return loss.item(), traces, 0.25 - 2 * batch.valid.sum() * policy.logits.grad[:, [0, 1, 3, 5]]
+    return loss.item(), traces[:, 0], 0.25 - batch.valid.sum() * policy.logits.grad[:, [0, 1, 3, 5]]
 
 
 def test_two_step_targets_and_their_cross_entropy():

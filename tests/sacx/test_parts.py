@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sb3_goalgan.sacx import rewards
-from sb3_goalgan.sacx.buffers import SACXBuffer
+from sb3_goalgan.sacx.buffers import SACXBuffer, Step
 from sb3_goalgan.sacx.pushes import Pushes
 from sb3_goalgan.sacx.schedule import Schedules
-from sb3_goalgan.sacx.schedulers import LearnedScheduler, make_scheduler
+from sb3_goalgan.sacx.schedulers import LearnedScheduler, RareScheduler, make_scheduler
+from sb3_goalgan.sacx.updates import draw_heads
 
 TASKS = ["main", "a", "b"]
 
@@ -52,6 +53,33 @@ def test_only_sac_q_passes_over_tasks_that_were_never_paid():
     np.testing.assert_allclose(uniform.probabilities(0, ()), 1 / 3)
 
 
+def test_the_rare_scheduler_prefers_what_is_seldom_paid_and_starves_nothing():
+    scheduler = RareScheduler(5)
+    scheduler.hear(np.array([0, 0, 1, 30, 2000]))
+    _, never, fluke, seldom, often = scheduler.probabilities(0, (2,))
+    assert seldom > 0.5 > fluke > often > never > 0.015
+    assert scheduler.learning_shares([0]).min() > 0.01
+
+
+def test_once_it_is_paid_the_main_task_gets_most_of_the_acting_and_of_the_learning():
+    scheduler = RareScheduler(80)
+    scheduler.hear(np.full(80, 300))
+    schedules = Schedules(scheduler, [0], 200, switch_every=1, gamma=0.9, rng=np.random.default_rng(0))
+    acted = []
+    for _ in range(4):
+        acted.append(schedules.acting().copy())
+        schedules.record(np.zeros((200, 80)), np.zeros(200, dtype=bool))
+    assert 0.5 < np.mean(np.equal(acted, 0)) < 0.8
+    assert 0.5 < scheduler.learning_shares([0])[0] < 0.8
+
+
+def test_each_update_has_as_many_heads_whatever_the_tasks_and_gives_each_its_share():
+    shares = np.r_[0.5, np.full(100, 0.005)]
+    heads = draw_heads(shares, 4000, 16, np.random.default_rng(0))
+    assert heads.shape == (4000, 16) and ((heads == 0).sum(1) == 8).all()
+    np.testing.assert_allclose(np.bincount(heads.ravel()) / heads.size, shares, rtol=0.2)
+
+
 @pytest.mark.parametrize("share", [0, 0.25, 1])
 def test_a_push_holds_one_axis_for_a_few_steps(share):
     pushes = Pushes(share, n_envs=20, n_actions=3, rng=np.random.default_rng(0))
@@ -86,27 +114,30 @@ def filled_buffer(n_envs, rows, n_adds, paying):
         )
         paid = np.stack([np.zeros(n_envs, dtype=bool), paying(*state.T)], axis=1)
         dones = np.full(n_envs, number % 10 == 9)
-        buffer.add_step(state, state + np.float32([0, 1]), state, state[:, 1], paid.astype(float), paid, dones, dones)
+        step = Step(state, state + np.float32([0, 1]), state, state[:, 1], paid.astype(float), dones, dones, [])
+        buffer.discoveries.add(*buffer.add_step(step), step.rewards, paid, margins=np.ones(2))
     return buffer
 
 
 @given(st.integers(1, 4), st.integers(5, 40), st.integers(1, 100), st.integers(1, 6))
 def test_windows_stay_inside_their_trajectory(n_envs, rows, n_adds, length):
-    batch = filled_buffer(n_envs, rows, n_adds, lambda episode, step: step >= 2).sample_windows(50, length, 0.5)
-    states, valid = batch.observations.view(50, length + 1, 2).numpy(), batch.valid.numpy()
+    buffer = filled_buffer(n_envs, rows, n_adds, lambda episode, step: step >= 2)
+    batch = buffer.sample_windows(np.ones(50, dtype=int), length, 0.5)
+    states, valid = batch.observations.reshape(50, length + 1, 2), batch.valid
     assert valid[:, 0].all()
     assert (states[..., 0] == states[:, :1, 0]).all()
     np.testing.assert_array_equal(np.diff(states[..., 1]), valid)
-    np.testing.assert_array_equal(batch.unsquashed.numpy()[valid], states[:, :-1][valid])
-    np.testing.assert_array_equal(batch.rewards[1].numpy()[valid], states[:, :-1, 1][valid] >= 2)
-    np.testing.assert_array_equal(batch.terminated.numpy()[valid], states[:, :-1, 1][valid] == 9)
+    np.testing.assert_array_equal(batch.unsquashed[valid], states[:, :-1][valid])
+    np.testing.assert_array_equal(batch.rewards[valid], states[:, :-1, 1][valid] >= 2)
+    np.testing.assert_array_equal(batch.terminated[valid], states[:, :-1, 1][valid] == 9)
 
 
-@pytest.mark.parametrize(("share", "expected"), [(0, 0.01), (0.5, 0.505)])
-def test_replay_favours_the_steps_before_a_rare_reward(share, expected):
-    buffer = filled_buffer(2, 1000, 500, lambda episode, step: (episode == 31) & (step >= 6))
-    first = buffer.sample_windows(4000, 1, share).observations[::2]
-    assert ((first[:, 0] == 31) & (first[:, 1] <= 6)).float().mean() == pytest.approx(expected, abs=0.01)
+# The task has 5 discoveries, which earn it half of its share. They cover 35 of 1,000 steps.
+@pytest.mark.parametrize(("task", "share", "expected"), [(1, 0, 0.035), (1, 0.8, 0.421), (0, 0.8, 0.035)])
+def test_replay_favours_the_steps_before_a_tasks_own_rare_reward(task, share, expected):
+    buffer = filled_buffer(2, 1000, 500, lambda episode, step: (episode % 20 == 11) & (step >= 6))
+    first = buffer.sample_windows(np.full(20_000, task), 1, share).observations[::2]
+    assert ((first[:, 0] % 20 == 11) & (first[:, 1] <= 6)).mean() == pytest.approx(expected, abs=0.01)
 
 
 def test_the_thirteen_auxiliaries_for_two_objects():

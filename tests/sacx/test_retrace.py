@@ -60,10 +60,10 @@ def test_densities_agree_with_torch_and_stay_finite_when_tanh_saturates():
 
 
 def test_reward_scaling_keeps_the_value_of_finishing():
-    scales = RewardScales(3)
+    scales = RewardScales(np.zeros(3, dtype=bool))
     for _ in range(5):
         paid = scales.update(np.array([[-1, 0, 0], [0, 500, 0]], dtype=np.float32), memory=100)
     assert paid.tolist() == [[False, False, False], [True, True, False]]
-    rewards = th.tensor([[[-1.0, 0.0]], [[0.0, 500.0]], [[0.0, 0.0]]])
-    scaled = scales.scale(rewards, th.tensor([[False, True]]), gamma=0.9)
-    np.testing.assert_allclose(scaled[:, 0], [[0, 10], [0, 1], [0, 0]], rtol=1e-6)
+    rewards = np.float32([[-1, 0], [0, 500], [0, 0]])
+    scaled = scales.scale(rewards, np.array([False, True]), gamma=0.9, tasks=np.arange(3)[:, None])
+    np.testing.assert_allclose(scaled, [[0, 10], [0, 1], [0, 0]], rtol=1e-6)

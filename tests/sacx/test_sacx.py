@@ -37,6 +37,22 @@ class Corridor(gym.Env):
         return np.float32([self.x * self.unit]), self.hit if self.x > 20 else self.miss, False, self.steps == 30, info
 
 
+class Rope(gym.Env):
+    """Pays from 10 steps along. A step needs all three actions above 0, and any other falls back to the start."""
+
+    observation_space = gym.spaces.Box(0, 20, (1,))
+    action_space = gym.spaces.Box(-1, 1, (3,))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.x = self.steps = 0
+        return np.float32([0]), {}
+
+    def step(self, action):
+        self.x, self.steps = (self.x + 1) * (action > 0).all(), self.steps + 1
+        return np.float32([self.x]), float(self.x >= 10), False, self.steps == 20, {}
+
+
 def sacx(env=None, unit=1.0, **kwargs):
     defaults = {
         "auxiliary_rewards": {"forward": rewards.increase(0, by=0.5 * unit), "left": "left"},
@@ -47,6 +63,10 @@ def sacx(env=None, unit=1.0, **kwargs):
         "seed": 0,
     }
     return SACX("MlpPolicy", env or Corridor(), **defaults | kwargs)
+
+
+def stored_steps(model, n):
+    return model.replay_buffer.sample_windows(np.zeros(n, dtype=int), 1, 0)
 
 
 def success(model, **env_kwargs):
@@ -62,7 +82,6 @@ def test_learns_a_sparse_task_through_its_auxiliaries_at_any_scale(kwargs):
     assert success(model, **kwargs) == 1
     assert model.predict(np.zeros(1), deterministic=True, task="left")[0] < 0
     assert evaluate_policy(model.intention("left"), Monitor(Corridor(**kwargs)), 1)[0] == 30 * kwargs.get("miss", 0)
-    assert model.scheduler.probabilities(0, ())[2] < 0.2
 
 
 @pytest.mark.parametrize(("task", "expected"), [("main", 0), ("left", 1), ("forward", 1), ("backward", 0)])
@@ -73,6 +92,8 @@ def test_success_is_scored_by_the_tasks_own_head_and_last_reward(task, expected)
     # "backward" is paid at first, but ends against the wall. "forward" is slow enough to be moving still.
     model.policy.actor.bias.data[:, 0, 0] = th.tensor([0.0, -3.0, 0.7, -3.0])
     assert SuccessCallback(Corridor(), task=task, n_episodes=2).score(model) == expected
+    together = SuccessCallback(make_vec_env(Corridor, 4), n_episodes=6).score_auxiliaries(model)
+    assert together == {"left": 1, "forward": 1, "backward": 0}
     assert model.predict(np.zeros(1), deterministic=True)[0] == 0
 
 
@@ -84,33 +105,35 @@ def test_an_intention_that_never_acts_is_learned_from_the_main_tasks_data():
 
 
 def test_the_entropy_term_widens_the_policy():
-    policy, states = sacx().policy, th.randn(64, 1)
+    policy, states, heads = sacx().policy, th.randn(3, 64, 1), th.arange(3)
     policy.actor.bias.data[..., 1] = -4
-    before = policy.distributions(states).log_std.mean()
+    before = policy.distributions(states, heads).log_std.mean()
     for _ in range(30):
         policy.actor_optimizer.zero_grad()
-        losses.actor_loss(policy, states, ent_coef=10).backward()
+        losses.actor_loss(policy, states, heads, ent_coef=10).backward()
         policy.actor_optimizer.step()
-    assert policy.distributions(states).log_std.mean() > before + 0.05
+    assert policy.distributions(states, heads).log_std.mean() > before + 0.05
 
 
 def test_stored_densities_are_those_of_the_acting_intention_and_of_the_warm_up():
     model = sacx(scheduler={"left": 1}, learning_starts=0, gradient_steps=0, push_share=0)
     model.policy.actor.weight.data.zero_()
     model.policy.actor.bias.data[:, 0, 0] = th.tensor([0.0, 3.0, -3.0])
-    batch = model.learn(64).replay_buffer.sample_windows(50, 1, 0)
-    expected = model.policy.distributions(th.zeros(50, 1)).log_density(batch.unsquashed[:, 0])[2]
-    th.testing.assert_close(batch.log_densities[:, 0], expected)
-    batch = sacx().learn(56).replay_buffer.sample_windows(50, 1, 0)
-    th.testing.assert_close(batch.log_densities.exp(), (1 - batch.unsquashed[..., 0].tanh() ** 2) / 2)
+    batch = stored_steps(model.learn(64), 50)
+    expected = model.policy.distributions(th.zeros(50, 1), th.tensor([2])).log_density(
+        th.tensor(batch.unsquashed[:, 0])
+    )
+    th.testing.assert_close(th.tensor(batch.log_densities[:, 0]), expected)
+    batch = stored_steps(sacx().learn(56), 50)
+    np.testing.assert_allclose(np.exp(batch.log_densities), (1 - np.tanh(batch.unsquashed[..., 0]) ** 2) / 2, atol=1e-5)
 
 
 def test_stored_densities_are_those_around_the_push():
     model = sacx(scheduler={"left": 1}, learning_starts=0, gradient_steps=0, push_share=1)
     model.policy.actor.weight.data.zero_()
     model.policy.actor.bias.data[:, 0] = th.tensor([9.0, -99.0])
-    batch = model.learn(400).replay_buffer.sample_windows(2000, 1, 0)
-    assert batch.unsquashed.abs().median() < 2
+    batch = stored_steps(model.learn(400), 2000)
+    assert np.median(np.abs(batch.unsquashed)) < 2
     # Minus the entropy of a normal distribution with the least log standard deviation, -3.
     assert batch.log_densities.mean().item() == pytest.approx(3 - 0.5 * np.log(2 * np.pi * np.e), abs=0.15)
 
@@ -124,7 +147,7 @@ def test_auxiliaries_see_raw_observations_true_last_states_and_actions_in_the_en
 
 
 def test_save_and_load_keep_intentions_and_table_and_go_on_with_other_n_envs(tmp_path):
-    model = sacx(external_tasks=["main", "left"]).learn(400)
+    model = sacx(scheduler="learned", external_tasks=["main", "left"]).learn(400)
     model.save(tmp_path / "model.zip")
     loaded, obs = SACX.load(tmp_path / "model.zip"), np.float32([[3], [-1]])
     for task in (None, "forward", "left"):
@@ -135,6 +158,22 @@ def test_save_and_load_keep_intentions_and_table_and_go_on_with_other_n_envs(tmp
     assert {external for external, _ in loaded.scheduler.table} == {0, 2}
     resumed = SACX.load(tmp_path / "model.zip", make_vec_env(Corridor, 3)).learn(120, reset_num_timesteps=False)
     assert (resumed.num_timesteps, resumed.switch_every, resumed.tasks) == (520, 10, ["main", "forward", "left"])
+
+
+def test_load_takes_the_constructors_arguments_as_changes(tmp_path):
+    (model := sacx(scheduler="learned").learn(120)).save(tmp_path / "model.zip")
+    same = SACX.load(tmp_path / "model.zip", Corridor(), scheduler="learned", n_steps=3)
+    assert same.scheduler.table == model.scheduler.table != {} and same.window_length == 3
+    other = SACX.load(tmp_path / "model.zip", Corridor(), scheduler={"left": 1}).learn(40)
+    assert {task for task, _ in other.schedules.recent_slots} == {2}
+
+
+@pytest.mark.parametrize(("scheduler", "expected"), [("rare", 1), ("main", 0)])
+def test_a_task_is_learned_with_scheduling_and_not_without(scheduler, expected):
+    env = make_vec_env(Rope, 8, seed=0)
+    model = sacx(env, auxiliary_rewards={"step": rewards.increase(0)}, scheduler=scheduler).learn(4000)
+    assert SuccessCallback(Rope(), n_episodes=1).score(model) == expected
+    assert model.replay_buffer.discoveries.counts[0] > 10 if expected else not model.scheduler.paid[0]
 
 
 def test_the_same_seed_gives_the_same_run():
@@ -166,7 +205,7 @@ def test_dict_observations_in_subprocesses():
 
 
 def test_a_goal_envs_inputs_end_with_the_way_to_the_goal():
-    policy = SACX("MultiInputPolicy", Walker(), policy_kwargs={"net_arch": [8]}).policy
+    policy = SACX("MultiInputPolicy", Walker(), auxiliary_rewards={}, policy_kwargs={"net_arch": [8]}).policy
     obs = {key: th.full((1, *space.shape), 2.0) for key, space in policy.observation_space.items()}
     obs["desired_goal"] += 3
     n_given = gym.spaces.flatdim(policy.observation_space)
@@ -180,11 +219,10 @@ def test_the_envs_own_auxiliaries_and_everything_in_tensorboard(tmp_path):
         "MlpPolicy", env, learning_starts=300, policy_kwargs={"net_arch": [16]}, tensorboard_log=str(tmp_path), seed=0
     )
     model.learn(1000, SuccessCallback(make_batched("sb3_goalgan/Lift-v0", 2), n_episodes=2))
-    assert (model.tasks, model.switch_every) == (["main", "reach", "grasp", "raise"], 20)
+    assert (len(model.tasks), model.switch_every, model.gamma) == (10, 15, 0.9)
     tags = EventAccumulator(str(tmp_path / "SACX_1")).Reload().Tags()
-    assert {"sacx/share_grasp", "sacx/return_reach", "sacx/trace_coefficient", "sacx/main_success"} <= set(
-        tags["scalars"]
-    )
+    assert {"sacx/share_hold_red", "sacx/return_near_red", "sacx/trace_coefficient"} <= set(tags["scalars"])
+    assert {f"sacx/{task}_success" for task in model.tasks} <= set(tags["scalars"])
     assert tags["images"] == ["sacx/scheduler"]
 
 
@@ -206,6 +244,10 @@ def test_the_envs_own_auxiliaries_and_everything_in_tensorboard(tmp_path):
         (lambda: sacx(auxiliary_rewards={"odd": lambda *step: [np.nan]}).learn(1), "'odd' is not finite"),
         (lambda: sacx(auxiliary_rewards={"absent": "key"}).learn(1), r"'absent' reads info\['key'\]"),
         (lambda: sacx(auxiliary_rewards={"main": "left"}), "named 'main'"),
+        (lambda: sacx(auxiliary_rewards="sensor"), "'sensor'. Give \"sensors\""),
+        (lambda: sacx(auxiliary_rewards={"far": rewards.high(slice(0, 3), 1)}).learn(1), "'far'.*has 1 entries"),
+        (lambda: sacx(auxiliary_rewards={"far": lambda *step: step[2][:, 4]}).learn(1), "'far' reads something"),
+        (lambda: sacx(gamma=1), "`gamma` is 1"),
     ],
 )
 def test_bad_input_names_the_culprit(make, message):
@@ -280,7 +322,7 @@ def test_an_observation_that_is_not_finite_is_named_and_training_can_go_on(at, v
 def test_the_key_of_an_observation_that_is_not_finite_is_named():
     broken = {"observation": np.array([0, np.nan]), "achieved_goal": np.zeros(2), "desired_goal": np.zeros(2)}
     with pytest.raises(ValueError, match=r"obs\['observation'\]\[1\] = nan"):
-        SACX("MultiInputPolicy", Glitch(Walker(), 3, obs=broken), buffer_size=100).learn(8)
+        SACX("MultiInputPolicy", Glitch(Walker(), 3, obs=broken), auxiliary_rewards="sensors", buffer_size=100).learn(8)
 
 
 def constant(value):
@@ -292,13 +334,46 @@ def with_constants(names):
     return {name: constant(1 + "abc".index(name)) for name in names}
 
 
+def stored_rewards(model):
+    """What each task was paid for some stored step."""
+    paid = model.replay_buffer.sample_windows(np.arange(len(model.tasks)), 1, 0).rewards[:, 0]
+    return dict(zip(model.tasks, paid.tolist(), strict=True))
+
+
 def test_load_pairs_auxiliaries_with_tasks_by_name(tmp_path):
     sacx(auxiliary_rewards=with_constants("abc")).save(tmp_path / "model.zip")
     model = SACX.load(tmp_path / "model.zip", Corridor(), auxiliary_rewards=with_constants("cab")).learn(8)
-    stored = model.replay_buffer.sample_windows(1, 1, 0).rewards.flatten().tolist()
-    assert dict(zip(model.tasks, stored, strict=True)) == {"main": 0, "a": 1, "b": 2, "c": 3}
-    with pytest.raises(ValueError, match=r"\['a', 'b', 'c'\], but `auxiliary_rewards` has \['c', 'a'\]"):
-        SACX.load(tmp_path / "model.zip", Corridor(), auxiliary_rewards=with_constants("ca"))
+    assert stored_rewards(model) == {"main": 0, "a": 1, "b": 2, "c": 3}
+
+
+@pytest.mark.parametrize("scheduler", ["rare", "learned", "uniform"])
+def test_a_loaded_model_gains_and_drops_intentions_and_keeps_the_others(scheduler, tmp_path):
+    first, obs = sacx(auxiliary_rewards=with_constants("ab"), scheduler=scheduler).learn(160), np.float32([[3], [-1]])
+    first.save(tmp_path / "model.zip")
+    first.save_replay_buffer(tmp_path / "buffer.pkl")
+    model = SACX.load(tmp_path / "model.zip", Corridor(), auxiliary_rewards=with_constants("cb"))
+    for task in ("main", "b"):
+        np.testing.assert_array_equal(*(one.predict(obs, deterministic=True, task=task)[0] for one in (first, model)))
+    model.load_replay_buffer(tmp_path / "buffer.pkl")
+    assert stored_rewards(model) == {"main": 0, "b": 2, "c": 3}
+    before = model.predict(obs, deterministic=True, task="c")[0]
+    model.learn(160, reset_num_timesteps=False)
+    assert (model.predict(obs, deterministic=True, task="c")[0] != before).all()
+
+
+@pytest.mark.parametrize(
+    ("auxiliaries", "message"),
+    [
+        ({"left": "left", "new": "is_success"}, r"\['new'\] read `info`"),
+        ({"left": "left", "far": rewards.high(slice(0, 4), 1)}, "'far'.*outside the observation"),
+        ({"forward": rewards.increase(0)}, r"external tasks \['left'\]"),
+    ],
+)
+def test_a_change_of_auxiliaries_that_is_refused_changes_nothing(auxiliaries, message):
+    model = sacx(external_tasks=["main", "left"]).learn(40)
+    with pytest.raises(ValueError, match=message):
+        model.set_auxiliaries(auxiliaries)
+    assert [*stored_rewards(model.learn(80, reset_num_timesteps=False))] == ["main", "forward", "left"]
 
 
 @pytest.mark.parametrize("through", ["zip", "dict"])

@@ -1,20 +1,19 @@
 import numpy as np
 import pytest
-import torch as th
 
 from sb3_goalgan.sacx.scales import RewardScales
 
 
-def after(steps, memory=1000):
+def after(steps, memory=1000, is_reading=False):
     """A step is one reward, or a list with one for each env."""
-    scales = RewardScales(1)
+    scales = RewardScales(np.array([is_reading]))
     for step in steps:
         scales.update(np.float32(step).reshape(-1, 1), memory)
     return scales
 
 
 def scaled(scales, *rewards, terminated=False):
-    return scales.scale(th.tensor([[rewards]]).float(), th.tensor(terminated), gamma=0.9).flatten().tolist()
+    return scales.scale(np.float32(rewards), np.array(terminated), 0.9, tasks=np.array(0)).tolist()
 
 
 def test_a_sparse_reward_counts_in_full_from_its_first_payment_and_after_its_last():
@@ -48,3 +47,24 @@ def test_rewards_count_while_they_can_be_replayed_and_not_for_ever(start):
     burst = [1] * start + [-9] * 5 + [1] * 5
     assert scaled(after(burst + [1] * 20, memory=30), 0) == pytest.approx([0.9])
     assert scaled(after(burst + [1] * 55, memory=30), 0) == [0]
+
+
+def test_a_bonus_that_ends_the_episode_is_weighed_against_the_costs_that_it_saves():
+    scales = after([])
+    for reward, terminated in [(-1, False)] * 9 + [(30, True)]:
+        scales.update(scales.rates(np.float32([[reward]]), np.array(terminated), gamma=0.9), 1000)
+    # It is worth 3 a step for ever, which one payment stretches the scale by at most two usual ranges to show.
+    assert scaled(scales, -1, 0) == pytest.approx([0, 1 / 3])
+    assert scaled(scales, 30, terminated=True) == pytest.approx([10])
+
+
+@pytest.mark.parametrize(("offset", "unit"), [(0, 1), (-500, 20), (3, 1e-3)])
+def test_a_reading_pays_between_its_mean_and_its_record_at_any_scale(offset, unit):
+    scales = after((offset + unit * np.tile([-1, 0, 1], 400)).tolist(), is_reading=True)
+    levels = scaled(scales, *(offset + unit * np.array([-1, 0.1, 0.575, 1, 9])))
+    assert levels == pytest.approx([0, 0, 0.5, 1, 1], abs=0.01)
+
+
+def test_a_reading_that_never_changes_never_pays():
+    scales = after([0.3] * 50, is_reading=True)
+    assert scaled(scales, 0.3) == [0] and not scales.update(np.float32([[0.3]]), 1000).any()
