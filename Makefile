@@ -6,8 +6,8 @@ TEST_TOOLS := pytest pytest-xdist hypothesis
 
 .PHONY: demo test quick docs test-lowest test-newest test-install
 
-demo: $(VENV)/base
-	$(BIN)/sb3-goalgan train point-spiral-ddpg --threads 1
+demo: $(VENV)/robotics
+	$(BIN)/sb3-goalgan train FetchPush-v4
 
 test: $(VENV)/dev
 	$(BIN)/ruff check .
@@ -25,14 +25,14 @@ docs: $(VENV)/dev
 # Python 3.10, and the lowest version that pyproject.toml allows of each dependency. `robotics` would raise some.
 test-lowest: $(VENV)/dev
 	$(BIN)/uv venv --quiet --clear --python 3.10 $(VENV)-lowest
-	$(BIN)/uv pip install --quiet --python $(VENV)-lowest --resolution lowest-direct --editable '.[mujoco,ray]'
+	$(BIN)/uv pip install --quiet --python $(VENV)-lowest --resolution lowest-direct --editable '.[mujoco,ray,onnx]'
 	$(BIN)/uv pip install --quiet --python $(VENV)-lowest $(TEST_TOOLS)
 	$(VENV)-lowest/bin/$(PYTEST)
 
 # The newest MuJoCo, which `robotics` rules out.
 test-newest:
 	python3 -m venv --clear $(VENV)-newest
-	$(VENV)-newest/bin/pip install --quiet torch==2.13.0 $(TEST_TOOLS) --editable '.[mujoco]'
+	$(VENV)-newest/bin/pip install --quiet torch==2.13.0 $(TEST_TOOLS) --editable '.[mujoco,onnx]'
 	$(VENV)-newest/bin/$(PYTEST)
 
 test-install:
@@ -44,6 +44,10 @@ $(VENV)/base: pyproject.toml
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
+$(VENV)/robotics: $(VENV)/base
+	$(BIN)/pip install --quiet --editable '.[robotics]'
+	touch $@
+
 $(VENV)/dev: $(VENV)/base
-	$(BIN)/pip install --quiet --editable '.[mujoco,robotics,ray,dev]'
+	$(BIN)/pip install --quiet --editable '.[mujoco,robotics,ray,onnx,dev]'
 	touch $@

@@ -12,9 +12,7 @@ from sb3_goalgan.experiments.recipes import RECIPES
 from sb3_goalgan.experiments.sweep import sweep
 from sb3_goalgan.wrappers.vec_envs import VecGoalEnv
 
-SPIRAL, ANT, THESIS, STACK = (
-    RECIPES[name] for name in ("point-spiral-ddpg", "ant-umaze-ddpg", "ant-umaze-thesis", "stack-sacx")
-)
+SPIRAL, ANT, THESIS = (RECIPES[name] for name in ("point-spiral-ddpg", "ant-umaze-ddpg", "ant-umaze-thesis"))
 STOCK_FEATURES = "stable_baselines3.common.torch_layers:CombinedExtractor"
 
 
@@ -102,22 +100,6 @@ def ant_ablation():
     return [base.changed({**changes, "name": name}) for name, changes in undone.items()]
 
 
-def stack_ablation():
-    changed = {
-        "stock SAC": {
-            "algorithm": "sac",
-            "learner": {"gamma": 0.95, "train_freq": 8, "gradient_steps": 16, "learning_starts": 2000},
-        },
-        "main only": {"learner.scheduler": "main"},
-        "SAC-U": {"learner.scheduler": "uniform"},
-        "one-step targets": {"learner.n_steps": 1},
-        "no pushes": {"learner.push_share": 0.0},
-        "plain replay": {"learner.favoured_share": 0.0},
-        "13 generic auxiliaries": {"learner.auxiliary_rewards": "sb3_goalgan.experiments.generic_auxiliaries:TABLETOP"},
-    }
-    return [STACK.changed({**changes, "name": name}) for name, changes in changed.items()]
-
-
 def _beside_stock_her(recipe, suffix=""):
     """Our recipe, and the same learner with HerReplayBuffer and no curriculum. Both stop at 0.8."""
     ours = recipe.changed({"name": recipe.name + suffix, "stop_at": 0.8})
@@ -154,7 +136,7 @@ def push_peer():
 
 STUDIES = {
     study.__name__.replace("_", "-"): study
-    for study in (spiral_ablation, spiral_peer, ant_ablation, stack_ablation, maze_peer, push_peer)
+    for study in (spiral_ablation, spiral_peer, ant_ablation, maze_peer, push_peer)
 }
 
 

@@ -1,12 +1,12 @@
 """The studies in benchmarks/, and the manual's tables of their results."""
 
 import runpy
-from dataclasses import asdict
 from pathlib import Path
 
 import pytest
 
 from sb3_goalgan.experiments import build
+from sb3_goalgan.experiments.run_folder import recipe_of
 
 ROOT = Path(__file__).parents[1]
 STUDIES = runpy.run_path(str(ROOT / "benchmarks/variants.py"))["STUDIES"]
@@ -39,5 +39,5 @@ def test_the_results_of_one_configuration_differ_only_in_their_env():
     recipe_for = runpy.run_path(str(ROOT / "benchmarks/any_env.py"))["recipe_for"]
     for study, trials in (("any-env", False), ("park-labels", True)):
         for result in TABLES["select"](study).values():
-            assert result["recipe"] == asdict(recipe_for(result["name"].partition(",")[0], trials=trials))
+            assert recipe_of(result) == recipe_for(result["name"].partition(",")[0], trials=trials)
             assert not any(result["recipe"][part] for part in ("learner", "sampler_options", "curriculum"))

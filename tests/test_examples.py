@@ -82,32 +82,21 @@ def test_own_body_learns_by_its_own_command_and_is_a_single_env_too(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("command", "proof"),
-    [
-        (
-            [
-                "-m",
-                "rl_zoo3.train",
-                "--algo",
-                "sac",
-                "--env",
-                "PointMaze_UMaze-v3",
-                "--gym-packages",
-                "gymnasium_robotics",
-            ],
-            "task_share",
-        ),
-        ([ROOT / "examples/zoo/train_sacx.py", "--algo", "sacx", "--env", "sb3_goalgan/Lift-v0"], "share_grasp"),
-    ],
-)
-def test_the_zoo_files_work_with_the_real_zoo(command, proof, tmp_path):
+@pytest.mark.parametrize(("algorithm", "proof"), [("sac", "task_share"), ("sacx", "share_hold_red")])
+def test_the_zoo_trains_goes_on_and_plays_by_the_commands_in_its_files(algorithm, proof, tmp_path):
     pytest.importorskip("rl_zoo3")
-    if "gymnasium_robotics" in command:
-        pytest.importorskip("gymnasium_robotics")
-    conf = ROOT / "examples/zoo" / f"{command[command.index('--algo') + 1]}.yml"
-    options = ["--conf-file", conf, "-n", "500", "--eval-freq", "400", "--eval-episodes", "1"]
-    process = subprocess.run([sys.executable, *command, *options], cwd=tmp_path, capture_output=True, text=True)
-    assert process.returncode == 0, process.stderr
-    assert proof in process.stdout
-    assert list(tmp_path.glob("logs/*/*/best_model.zip"))
+    pytest.importorskip("gymnasium_robotics")
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+
+    def run(command, *options):
+        process = subprocess.run(
+            [sys.executable, *command.split(), *options], cwd=tmp_path, capture_output=True, text=True
+        )
+        assert process.returncode == 0, process.stderr
+        return process.stdout
+
+    train, enjoy = re.findall("# python (.*)", (ROOT / f"examples/zoo/{algorithm}.yml").read_text())
+    assert proof in run(train, "-n", "500", "--eval-freq", "400", "--eval-episodes", "1")
+    (best,) = tmp_path.glob("logs/*/*/best_model.zip")
+    assert proof in run(train, "-n", "500", "--eval-freq", "-1", "--trained-agent", best)
+    assert "Episode Length" in run(enjoy, "-n", "310", "--no-render")

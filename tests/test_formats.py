@@ -289,10 +289,10 @@ def test_sacx_keeps_its_steps_and_pays_its_auxiliaries_as_it_did(saved):
     np.testing.assert_array_equal(stored_steps(model), np.load(saved / "auxiliaries/stored.npy"))
     assert (model.reward_scales.lowest.tolist(), model.reward_scales.highest.tolist()) == ([-1, 0, 0, 0], [0, 1, 1, 1])
     assert_trains_on(model)
-    batch = model.replay_buffer.sample_windows(500, 1, 0)
+    batch = model.replay_buffer.sample_windows(np.ones(500, dtype=int), 1, 0)
     x = batch.observations["observation"][:, 0]
     assert model.tasks == ["main", "right", "high", "near"]
-    assert batch.rewards[1, :, 0].tolist() == (x[1::2] - x[::2] > 0.1).tolist()
+    assert batch.rewards[:, 0].tolist() == (x[1::2] - x[::2] > 0.1).tolist()
 
 
 @whole
@@ -314,6 +314,24 @@ def test_a_vec_normalize_checkpoint_acts_as_it_did_and_is_pruned_as_the_runs_own
     assert_acts_as_recorded(model, folder, env.normalize_obs)
     assert_trains_on(model, [curriculum("uniform"), AtomicCheckpointCallback(folder, every_seconds=0)], steps=210)
     assert [int(path.name[-12:]) for path in sorted(folder.glob("checkpoint-*"))] == [210, 280, 9999]
+
+
+def test_a_finished_run_is_extended(saved, tmp_path):
+    folder = shutil.copytree(saved / "run", tmp_path / "run")
+    before = read_json(folder / "result.json")
+    main(["resume", str(folder), "--steps", str(before["env_steps"] + 1), "--no-progress-bar"])
+    after = read_json(folder / "result.json")
+    assert after["env_steps"] > before["env_steps"] and after["curve"][: len(before["curve"])] == before["curve"]
+
+
+def test_a_sacx_run_folder_keeps_its_ladder_and_its_defaults(tmp_path):
+    learner = {"external_tasks": ["main", "one_inside"], "buffer_size": 100}
+    recipe = {"name": "old", "env_id": "sb3_goalgan/CleanUp-v0", "algorithm": "sacx", "learner": learner}
+    recipe |= {"steps": 8, "n_envs": 1, "eval_every": 8, "sampler": None, "test": "success"}
+    (tmp_path / "recipe.json").write_text(json.dumps({"format_version": 1, "seed": 0, "recipe": recipe}))
+    recipe, _ = RunFolder(tmp_path).read()
+    model = build.make_model(recipe, build.make_env(recipe, 1), 0, "cpu")
+    assert (model.gamma, type(model.scheduler).__name__, model.tasks[1]) == (0.95, "LearnedScheduler", "handle")
 
 
 def test_an_unfinished_run_resumes_unless_its_recipe_was_edited(saved, tmp_path):

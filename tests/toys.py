@@ -161,3 +161,7 @@ def small(algorithm, env, **kwargs):
         sizes["batch_size"] = 64
     policy = "MultiInputPolicy" if isinstance(env.observation_space, gym.spaces.Dict) else "MlpPolicy"
     return algorithm(policy, env, **{"policy_kwargs": {"net_arch": [16]}, "seed": 0, **sizes, **kwargs})
+
+
+gym.register("Walker-v0", Walker)
+gym.register("PuckPush-v0", Pusher)

@@ -1,4 +1,5 @@
 # python -m rl_zoo3.train --algo sac --env PointMaze_UMaze-v3 --gym-packages gymnasium_robotics --conf-file examples/zoo/sac.yml
+# python -m rl_zoo3.enjoy --algo sac --env PointMaze_UMaze-v3 --gym-packages gymnasium_robotics --folder logs
 PointMaze_UMaze-v3:
   n_timesteps: 100000
   policy: MultiInputPolicy

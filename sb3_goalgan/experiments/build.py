@@ -1,6 +1,10 @@
 """From a recipe's plain data to envs, a model and callbacks."""
 
+import inspect
 import pkgutil
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import gymnasium as gym
@@ -10,14 +14,17 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecMonitor
 
 from sb3_goalgan.callbacks import CoverageCallback, CurriculumCallback, SuccessCallback
 from sb3_goalgan.callbacks.scoring import ScoreCallback
-from sb3_goalgan.callbacks.success import check_task
-from sb3_goalgan.envs.making import has_batched_form, make_batched
+from sb3_goalgan.callbacks.success import ReturnCallback, check_task
+from sb3_goalgan.envs.making import find_spec, has_batched_form, make_batched
 from sb3_goalgan.envs.registry import NAMESPACE
 from sb3_goalgan.experiments.recipe import ALGORITHMS, Recipe
-from sb3_goalgan.experiments.signatures import check_arguments, check_value
+from sb3_goalgan.experiments.signatures import check_arguments, check_names, check_value
+from sb3_goalgan.goals import DESIRED
 from sb3_goalgan.goals.judge import reported_success
+from sb3_goalgan.goals.port import TrackedEnv
 from sb3_goalgan.learners.noise import BatchedNoise
 from sb3_goalgan.learners.recommended import recommended
+from sb3_goalgan.sacx.tasks import MAIN
 from sb3_goalgan.samplers import SAMPLERS, make_sampler
 from sb3_goalgan.wrappers import ActionRepeat, GoalWrapper
 from sb3_goalgan.wrappers.registered import make_registered
@@ -25,6 +32,7 @@ from sb3_goalgan.wrappers.vec_envs import VecGoalEnv, attribute_of
 
 _MUJOCO_PREFIXES = tuple(f"{NAMESPACE}/{name}" for name in ("Ant", "Lift", "Stack", "CleanUp"))
 MAX_TEST_ENVS = 1000
+_NAME = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 
 
 class _EndAtSuccess(gym.Wrapper):
@@ -41,21 +49,41 @@ def algorithm_class(recipe: Recipe) -> type[BaseAlgorithm]:
 
 
 def make_env(recipe: Recipe, n_envs: int, n_threads: int = 1, is_test: bool = False, **overrides: Any) -> VecEnv:
-    kwargs = {**recipe.env, **overrides}
-    if has_batched_form(recipe.env_id):
-        if recipe.env_id.startswith(_MUJOCO_PREFIXES):
-            kwargs["n_threads"] = n_threads
+    if has_batched_form(recipe.env_id) and not recipe.wrappers:
+        threads = {"n_threads": n_threads} if recipe.env_id.startswith(_MUJOCO_PREFIXES) else {}
+        kwargs: dict[str, Any] = recipe.env | overrides | threads
         return make_batched(recipe.env_id, n_envs, action_repeat=recipe.action_repeat, **kwargs)
 
     def make_one() -> gym.Env:
-        env = make_registered(recipe.env_id, **kwargs)
+        env = make_wrapped(recipe, **overrides)
         # Where the recipe needs goals and the env has none, the wrapper says what to do.
-        if _needs_goals(recipe) or "desired_goal" in getattr(env.observation_space, "spaces", ()):
-            env = GoalWrapper(env)
+        env = tracked(env) if _needs_goals(recipe) or has_goals(env) else env
         env = _EndAtSuccess(env) if is_test and recipe.test == "reached" else env
         return env if recipe.action_repeat == 1 else ActionRepeat(env, recipe.action_repeat)
 
     return VecMonitor(DummyVecEnv([make_one] * n_envs))
+
+
+def make_wrapped(recipe: Recipe, **overrides: Any) -> gym.Env:
+    """Return one env, with the recipe's own wrappers only."""
+    if isinstance(entry_point := find_spec(recipe.env_id).entry_point, str):
+        entry_point = pkgutil.resolve_name(entry_point)
+    assert entry_point is not None
+    check_names(entry_point, recipe.env.keys() - inspect.signature(gym.make).parameters.keys(), "env.")
+    env = make_registered(recipe.env_id, **recipe.env | overrides)
+    for name, arguments in recipe.wrapper_calls():
+        check_names(wrapper := pkgutil.resolve_name(name), arguments, f"{name}.")
+        env = wrapper(env, **_resolve_names(arguments))
+    return env
+
+
+def tracked(env: gym.Env) -> gym.Env:
+    """Return the env, made to take a curriculum's goals unless it does."""
+    return env if env.has_wrapper_attr(TrackedEnv.rewind_episode.__name__) else GoalWrapper(env)
+
+
+def has_goals(env: gym.Env) -> bool:
+    return DESIRED in getattr(env.observation_space, "spaces", ())
 
 
 def _needs_goals(recipe: Recipe) -> bool:
@@ -77,6 +105,8 @@ def make_model(recipe: Recipe, env: VecEnv, seed: int, device: str) -> BaseAlgor
     stock_policy = "MultiInputPolicy" if isinstance(env.observation_space, gym.spaces.Dict) else "MlpPolicy"
     algorithm = algorithm_class(recipe)
     if recipe.recommended:
+        if isinstance(effector := kwargs.get("effector"), list) and len(effector) == 3:  # A file cannot hold a slice.
+            kwargs["effector"] = effector[0], slice(*effector[1:])
         kwargs = recommended(algorithm, env, **kwargs)
     policy = kwargs.pop("policy", stock_policy)
     _check_learner(algorithm, policy, kwargs)
@@ -112,19 +142,19 @@ def make_curriculum(recipe: Recipe, n_threads: int) -> CurriculumCallback | None
 def make_scorer(recipe: Recipe, n_threads: int) -> ScoreCallback:
     n_envs = _n_test_envs(recipe)
     horizon = {} if recipe.test_horizon is None else {"max_episode_steps": recipe.test_horizon}
-    env, every = (
-        make_env(recipe, n_envs, n_threads, is_test=True, **horizon),
-        max(1, recipe.eval_every // recipe.action_repeat),
-    )
+    env = make_env(recipe, n_envs, n_threads, is_test=True, **horizon)
+    every = max(1, min(recipe.eval_every, recipe.steps // ScoreCallback.LEAST_EVALUATIONS) // recipe.action_repeat)
     if recipe.test != "coverage":
-        return SuccessCallback(env, task=recipe.test_task, eval_freq=every, deterministic=recipe.test_deterministic)
+        scorer = ReturnCallback if recipe.test == "return" else SuccessCallback
+        task = None if recipe.test_task == MAIN else recipe.test_task
+        return scorer(env, task=task, eval_freq=every, deterministic=recipe.test_deterministic)
     return CoverageCallback(
         env, n_rollouts=recipe.test_rollouts, eval_freq=every, deterministic=recipe.test_deterministic
     )
 
 
 def _n_test_envs(recipe: Recipe) -> int:
-    if not has_batched_form(recipe.env_id):
+    if recipe.wrappers or not has_batched_form(recipe.env_id):
         return 10
     if recipe.test != "coverage":
         return 50
@@ -135,21 +165,28 @@ def _n_test_envs(recipe: Recipe) -> int:
 
 def check(recipe: Recipe) -> None:
     """Build everything once, so that a mistake in the recipe shows before a folder is claimed."""
-    try:
+    with explaining(recipe):
         env = make_env(recipe, recipe.n_envs)
         check_task(make_model(recipe, env, seed=0, device="cpu"), recipe.test_task)
         if make_curriculum(recipe, 1) is not None or recipe.test == "coverage":
             VecGoalEnv(env, "recipe's env")
         env.close()
+
+
+@contextmanager
+def explaining(recipe: Recipe) -> Iterator[None]:
+    """Turn what other libraries raise at a bad argument into one line."""
+    try:
+        yield
     # SB3 refuses arguments with assertions, and torch with RuntimeError.
     except (TypeError, AssertionError, AttributeError, LookupError, RuntimeError, gym.error.Error) as error:
         raise ValueError(
-            f"The recipe {recipe.name} cannot be built: {type(error).__name__}: {str(error).rstrip('.')}. "
-            "Check what was changed in it."
+            f"{recipe.name} cannot be built: {type(error).__name__}: {str(error).rstrip('. ')}. "
+            "Check the env's id and the settings that you gave."
         ) from error
 
 
 def _resolve_names(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _resolve_names(item) for key, item in value.items()}
-    return pkgutil.resolve_name(value) if isinstance(value, str) and ":" in value else value
+    return pkgutil.resolve_name(value) if isinstance(value, str) and _NAME.fullmatch(value) else value

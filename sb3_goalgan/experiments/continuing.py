@@ -1,4 +1,4 @@
-"""Pick the checkpoint that an interrupted run goes on from."""
+"""Pick the model that a run goes on from: a checkpoint's, a finished run's, or a new one."""
 
 import sys
 from dataclasses import asdict
@@ -10,9 +10,11 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from sb3_goalgan.callbacks.checkpoint_folder import list_checkpoints, read_origin
 from sb3_goalgan.callbacks.checkpoints import DamagedCheckpointError, load_checkpoint, read_state
-from sb3_goalgan.experiments import build
-from sb3_goalgan.experiments.recipe import Recipe
-from sb3_goalgan.experiments.run_folder import RunFolder
+from sb3_goalgan.experiments import build, model_file
+from sb3_goalgan.experiments.progress import snapshot_of
+from sb3_goalgan.experiments.recipe import Recipe, flatten
+from sb3_goalgan.experiments.run_folder import RunFolder, recipe_of
+from sb3_goalgan.experiments.trail import read_trail
 
 #: They say when a run ends and what it is called, so a model that was trained with other values is still this run's.
 _EDITABLE = ("name", "steps", "stop_at")
@@ -21,16 +23,20 @@ _EDITABLE = ("name", "steps", "stop_at")
 def definition(recipe: Recipe, seed: int) -> dict[str, Any]:
     """What must stay the same through a run, by dotted path. Checkpoints hold it."""
     fields = {name: value for name, value in asdict(recipe).items() if name not in _EDITABLE}
-    return _flat({**fields, "seed": seed})
+    return flatten({**fields, "seed": seed})
 
 
 def first_model(
     folder: RunFolder, recipe: Recipe, seed: int, env: VecEnv, device: str
-) -> tuple[BaseAlgorithm, dict[str, Any] | None]:
-    """Return the model of the newest whole checkpoint with its ``extra``, or a new model if there is no checkpoint."""
+) -> tuple[BaseAlgorithm, dict[str, Any]]:
+    """Return the model to train, and the snapshots of the run so far."""
     checkpoints = list_checkpoints(folder.checkpoints)
+    if not checkpoints and (result := folder.read_result()) is not None:
+        _check_unedited(folder, definition(recipe, seed), definition(recipe_of(result), result["seed"]))
+        saved = snapshot_of(result) | read_trail(folder.trail_file)
+        return model_file.load_to_train(folder.model_file, recipe, env, device), saved
     if not checkpoints:
-        return build.make_model(recipe, env, seed, device), None
+        return build.make_model(recipe, env, seed, device), {}
     # One that is too damaged to tell its age is tried first, so that the user hears of it.
     checkpoints.sort(key=lambda path: read_origin(path).run is None)
     for path in reversed(checkpoints):
@@ -72,10 +78,3 @@ def _check_unedited(folder: RunFolder, now: dict[str, Any], then: dict[str, Any]
 def _plain_attributes(model: BaseAlgorithm, recipe: Recipe) -> dict[str, Any]:
     values = {f"learner.{name}": getattr(model, name, None) for name in recipe.learner} | {"seed": model.seed}
     return {path: value for path, value in values.items() if isinstance(value, int | float | str)}
-
-
-def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for name, value in values.items():
-        flat |= _flat(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
-    return flat

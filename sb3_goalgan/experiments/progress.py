@@ -1,5 +1,6 @@
-"""Follow a run across its attempts: the budget, the learning curve, and where the goals were."""
+"""Follow a run across its attempts: the budget and the learning curve."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -8,26 +9,28 @@ from stable_baselines3.common.callbacks import BaseCallback
 from sb3_goalgan.callbacks import CurriculumCallback, clocks
 from sb3_goalgan.callbacks.scoring import ScoreCallback
 from sb3_goalgan.experiments.recipe import Recipe
-from sb3_goalgan.pictures.plots import LabelledGoals
-
-N_GOAL_FRAMES = 48
 
 
 class Progress(BaseCallback):
     """It goes after the curriculum and the scorer in the callback list.
 
-    :param saved: The :meth:`snapshot` of the checkpoint that this attempt starts from, if any
+    :param saved: Holds the :meth:`snapshot` that this attempt starts from, if any
+    :param verbose: Whether to print each score
     """
 
     def __init__(
-        self, recipe: Recipe, curriculum: CurriculumCallback | None, scorer: ScoreCallback, saved: dict[str, Any] | None
+        self,
+        recipe: Recipe,
+        curriculum: CurriculumCallback | None,
+        scorer: ScoreCallback,
+        saved: dict[str, Any],
+        verbose: bool,
     ) -> None:
-        super().__init__()
-        saved = saved or {"curve": [], "goal_frames": [], "seconds": 0.0, "evaluation_seconds": 0.0}
+        super().__init__(verbose)
+        saved = saved or {"curve": [], "seconds": 0.0, "evaluation_seconds": 0.0}
         self.recipe, self.curriculum, self.scorer = recipe, curriculum, scorer
         #: (env steps, wall seconds, CPU seconds, score) at each evaluation. The times leave evaluation out.
         self.curve: list[tuple[int, float, float, float]] = saved["curve"]
-        self.goal_frames = [LabelledGoals(**frame) for frame in saved["goal_frames"]]
         self._earlier = saved
         self._started = clocks.now()
         self._n_scores = 0
@@ -52,7 +55,6 @@ class Progress(BaseCallback):
     def snapshot(self) -> dict[str, Any]:
         return {
             "curve": self.curve,
-            "goal_frames": [vars(frame) for frame in self.goal_frames],
             "seconds": self.seconds,
             "evaluation_seconds": self.evaluation_seconds,
         }
@@ -70,13 +72,15 @@ class Progress(BaseCallback):
             self._n_scores = len(self.scorer.history)
             wall, cpu = (self.seconds - self.evaluation_seconds).round(1).tolist()
             self.curve.append((self.env_steps, wall, cpu, round(self.scorer.history[-1].value, 4)))
-        labelled = self.curriculum and self.curriculum.labelled
-        if labelled and (not self.goal_frames or labelled.steps >= self.goal_frames[-1].steps + self._frame_gap):
-            self.goal_frames.append(labelled)
+            self.scorer.is_done |= self._reached_target()
+            if self.verbose:
+                print(f"{self.env_steps:>11,} steps: {self.curve[-1][-1]:.2f}", file=sys.stderr)
 
     def _on_training_end(self) -> None:
         self._on_rollout_start()
 
-    @property
-    def _frame_gap(self) -> float:
-        return self.recipe.steps / self.recipe.action_repeat / N_GOAL_FRAMES
+
+def snapshot_of(result: dict[str, Any]) -> dict[str, Any]:
+    """Return the :meth:`Progress.snapshot` that a finished run's result stands for."""
+    seconds = np.array([result["wall_seconds"], result["cpu_seconds"]])
+    return {"curve": result["curve"], "seconds": seconds, "evaluation_seconds": seconds - result["curve"][-1][1:3]}

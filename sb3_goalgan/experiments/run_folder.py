@@ -12,13 +12,13 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from sb3_goalgan import files
+from sb3_goalgan import files, migrations
 from sb3_goalgan.arguments import check_count, check_format
 from sb3_goalgan.experiments.recipe import Recipe
 from sb3_goalgan.experiments.settings import Settings
 from sb3_goalgan.experiments.signatures import check_arguments, check_value
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _LOCK = ".lock"
 _REMEMBERED = ("threads", "device", "checkpoint_seconds")
 _RESULT_PARTS = {"name": str, "sampler": str | None, "seed": int, "recipe": dict, "curve": list}
@@ -43,6 +43,8 @@ class RunFolder:
         self.result_file = self.path / "result.json"
         self.settings_file = self.path / "settings.json"
         self.model_file = self.path / "model.zip"
+        self.trail_file = self.path / "goals.npz"
+        self.goals_picture = self.path / "goals.png"
         self.checkpoints = self.path / "checkpoints"
 
     def create(self, recipe: Recipe, seed: int) -> None:
@@ -51,7 +53,10 @@ class RunFolder:
         files.make_folder(self.path)
         with self.locked():
             self._check_unused()
-            write_json(self.recipe_file, {"format_version": FORMAT_VERSION, "seed": seed, "recipe": asdict(recipe)})
+            self.write(recipe, seed)
+
+    def write(self, recipe: Recipe, seed: int) -> None:
+        write_json(self.recipe_file, {"format_version": FORMAT_VERSION, "seed": seed, "recipe": asdict(recipe)})
 
     def read(self) -> tuple[Recipe, int]:
         """Return the recipe and the seed."""
@@ -61,8 +66,7 @@ class RunFolder:
             )
         saved = read_json(self.recipe_file)
         try:
-            check_value("recipe", saved.get("recipe"), dict)
-            return Recipe.from_dict(saved["recipe"]), check_count("seed", saved.get("seed", "missing"), least=0)
+            return recipe_of(saved), check_count("seed", saved.get("seed", "missing"), least=0)
         except ValueError as error:
             raise ValueError(f"In {self.recipe_file}: {error}") from error
 
@@ -81,6 +85,10 @@ class RunFolder:
             )
         check_format(self.result_file, result.get("format_version", 0), FORMAT_VERSION)
         return result
+
+    def is_finished(self) -> bool:
+        """A result of a smaller budget than the recipe's is that of a run which is being extended."""
+        return (result := self.read_result()) is not None and result["recipe"]["steps"] >= self.read()[0].steps
 
     def read_settings(self) -> Settings:
         """Return the settings of the latest attempt, or the defaults if there was none."""
@@ -112,6 +120,12 @@ class RunFolder:
                 f"{self.path} already exists and is not empty. Choose another --out, "
                 f"or continue that run with: sb3-goalgan resume {self.path}"
             )
+
+
+def recipe_of(saved: dict[str, Any]) -> Recipe:
+    """Return the recipe in the content of a ``recipe.json`` or a ``result.json``."""
+    check_value("recipe", saved.get("recipe"), dict)
+    return Recipe.from_dict(migrations.upgrade_recipe(saved["recipe"], saved.get("format_version", 1)))
 
 
 def result_fault(result: Any) -> str | None:

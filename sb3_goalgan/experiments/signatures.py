@@ -5,9 +5,11 @@ SB3 checks few of its arguments, so ``normalize_advantage="no"`` would train, as
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
+
+from sb3_goalgan.arguments import check_name
 
 #: How a user writes a value of each kind.
 _KINDS = {
@@ -24,11 +26,23 @@ _SAME_KIND = {"Mapping": dict, "Sequence": list, "Collection": list, "Iterable":
 
 
 def check_arguments(receiver: Callable[..., Any], arguments: Mapping[str, Any], prefix: str = "") -> None:
-    """Raise if a value is of a kind that its parameter cannot take. ``prefix`` goes before names in the message."""
-    hints = _hints(receiver)
+    """Raise at a name or a kind of value that ``receiver`` cannot take. ``prefix`` goes before names in the message."""
+    check_names(receiver, arguments, prefix)
+    parameters = _parameters(receiver)
     for name, value in arguments.items():
-        if name in hints:
-            check_value(prefix + name, value, hints[name])
+        if name in parameters:
+            check_value(prefix + name, value, parameters[name].annotation)
+
+
+def check_names(receiver: Callable[..., Any], names: Iterable[str], prefix: str = "") -> None:
+    parameters = inspect.signature(receiver).parameters
+    if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):
+        for name in names:
+            check_name(
+                f"key of {prefix[:-1]}" if prefix else "key",
+                name,
+                [known for known in parameters if not known.startswith("_")],
+            )
 
 
 def check_value(name: str, value: Any, hint: Any) -> None:
@@ -39,12 +53,11 @@ def check_value(name: str, value: Any, hint: Any) -> None:
         raise ValueError(f"`{name}` is {value!r}. Give {wanted}.")
 
 
-def _hints(receiver: Callable[..., Any]) -> dict[str, Any]:
+def _parameters(receiver: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
     try:
-        parameters = inspect.signature(receiver, eval_str=True).parameters
+        return inspect.signature(receiver, eval_str=True).parameters
     except NameError:  # A hint that is imported for type checkers only.
-        parameters = inspect.signature(receiver).parameters
-    return {name: parameter.annotation for name, parameter in parameters.items()}
+        return inspect.signature(receiver).parameters
 
 
 def _kind_of(hint: Any) -> Any:

@@ -1,6 +1,7 @@
 """Many runs, each in a process of its own."""
 
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -47,7 +48,7 @@ def sweep(
 
     def finish(path: Path) -> tuple[Path, str | None]:
         try:
-            finished = folders[path].read_result() is not None
+            finished = folders[path].is_finished()
         except ValueError as error:
             return path, str(error)
         return path, None if finished else runner(path)
@@ -74,5 +75,8 @@ def _plan(recipes: Iterable[Recipe], seeds: list[int], out: Path) -> dict[Path, 
 
 
 def folder_name(name: str, sampler: str | None, seed: int) -> str:
-    name = "-".join(filter(None, [name, sampler, f"seed{seed}"]))
-    return "".join(character if character.isalnum() or character in "-_." else "-" for character in name)
+    return as_file_name("-".join(filter(None, [name, sampler, f"seed{seed}"])))
+
+
+def as_file_name(text: str) -> str:
+    return re.sub(r", |[^\w.-]", "-", text)

@@ -1,28 +1,23 @@
-"""Run a recipe, from its start or from its newest checkpoint."""
+"""Run a recipe, from its start, from its newest checkpoint, or on from its end."""
 
-import zipfile
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from stable_baselines3 import HerReplayBuffer
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.logger import CSVOutputFormat, Logger, TensorBoardOutputFormat
-from stable_baselines3.common.noise import OrnsteinUhlenbeckActionNoise
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 
 from sb3_goalgan import files
 from sb3_goalgan.arguments import check_count
 from sb3_goalgan.callbacks.checkpoints import AtomicCheckpointCallback, list_checkpoints
-from sb3_goalgan.experiments import build, continuing, figures
+from sb3_goalgan.experiments import build, continuing, figures, model_file
 from sb3_goalgan.experiments.cpu import ThreadsForUpdates, use_cpu_well
 from sb3_goalgan.experiments.progress import Progress
 from sb3_goalgan.experiments.recipe import Recipe
 from sb3_goalgan.experiments.run_folder import FORMAT_VERSION, RunFolder, read_json, versions, write_json
 from sb3_goalgan.experiments.settings import Settings, check_device
-from sb3_goalgan.learners.noise import BatchedNoise
-from sb3_goalgan.learners.play import PlayNoise
+from sb3_goalgan.experiments.trail import Trail
 
 
 def train(recipe: Recipe, seed: int, out: str | Path, settings: Settings = Settings()) -> dict[str, Any]:  # noqa: B008
@@ -35,29 +30,37 @@ def train(recipe: Recipe, seed: int, out: str | Path, settings: Settings = Setti
         return _run(folder, *folder.read(), settings)
 
 
-def resume(out: str | Path, settings: Settings | None = None) -> dict[str, Any]:
+def resume(out: str | Path, settings: Settings | None = None, steps: int | None = None) -> dict[str, Any]:
     """Finish the run in ``out``, and return its ``result.json``.
 
     :param settings: By default those of the run's latest attempt
+    :param steps: A greater budget for the whole run, which then uses all of it
     """
     folder = RunFolder(out)
     recipe, seed = folder.read()
     with folder.locked():
-        result = folder.read_result()
-        if result is None or (list_checkpoints(folder.checkpoints) and not _holds_a_model(folder.model_file)):
-            _check(recipe, settings := settings or folder.read_settings())
-            return _run(folder, recipe, seed, settings)
-        _discard_checkpoints(folder.checkpoints)
-        return result
+        has_lost_its_model = list_checkpoints(folder.checkpoints) and not model_file.is_whole(folder.model_file)
+        if steps is None and folder.is_finished() and not has_lost_its_model:
+            _discard_checkpoints(folder.checkpoints)
+            return read_json(folder.result_file)
+        _check(recipe, settings := settings or folder.read_settings())
+        if steps is not None:
+            _check_more(folder, steps)
+            folder.write(recipe := replace(recipe, steps=steps, stop_at=None), seed)
+        return _run(folder, recipe, seed, settings)
+
+
+def _check_more(folder: RunFolder, steps: int) -> None:
+    if (result := folder.read_result()) is not None and steps <= result["env_steps"]:
+        raise ValueError(
+            f"--steps is the whole run's budget, and {folder.path} has had {result['env_steps']:,}. To add {steps:,}, "
+            f"give --steps {result['env_steps'] + steps}."
+        )
 
 
 def _check(recipe: Recipe, settings: Settings) -> None:
     check_device(settings.device)
     build.check(recipe)
-
-
-def _holds_a_model(path: Path) -> bool:
-    return zipfile.is_zipfile(path) and zipfile.Path(path, "data").exists()
 
 
 def _discard_checkpoints(folder: Path) -> None:
@@ -76,17 +79,21 @@ def _run(folder: RunFolder, recipe: Recipe, seed: int, settings: Settings) -> di
     folder.write_settings(settings)
     write_json(folder.path / "versions.json", versions())
     curriculum, scorer = build.make_curriculum(recipe, settings.threads), build.make_scorer(recipe, settings.threads)
-    progress = Progress(recipe, curriculum, scorer, saved)
+    budget = max(1, recipe.steps // recipe.action_repeat)
+    progress, trail = (
+        Progress(recipe, curriculum, scorer, saved, settings.progress_bar),
+        Trail(curriculum, budget, saved),
+    )
     saver = AtomicCheckpointCallback(
         folder.checkpoints,
         every_seconds=settings.checkpoint_seconds,
-        extra=lambda: {**progress.snapshot(), "definition": continuing.definition(recipe, seed)},
+        extra=lambda: {**progress.snapshot(), **trail.snapshot(), "definition": continuing.definition(recipe, seed)},
     )
-    callbacks = (ThreadsForUpdates(settings.threads), curriculum, scorer, progress, saver)
+    callbacks = (ThreadsForUpdates(settings.threads), curriculum, scorer, progress, trail, saver)
     model.set_logger(_attempt_logger(folder.path, model.num_timesteps))
     try:
         model.learn(
-            max(1, recipe.steps // recipe.action_repeat) - model.num_timesteps,
+            budget - model.num_timesteps,
             callback=[callback for callback in callbacks if callback is not None],
             log_interval=8 * recipe.n_envs if isinstance(model, OffPolicyAlgorithm) else 1,
             reset_num_timesteps=False,
@@ -95,7 +102,7 @@ def _run(folder: RunFolder, recipe: Recipe, seed: int, settings: Settings) -> di
     finally:
         model.logger.close()
         env.close()
-    _save_outputs(folder, model, progress, seed, settings)
+    _save_outputs(folder, model, progress, trail, seed, settings)
     _discard_checkpoints(folder.checkpoints)
     return read_json(folder.result_file)
 
@@ -114,23 +121,14 @@ def _attempt_logger(path: Path, steps: int) -> Logger:
     return Logger(str(path), [csv, events])
 
 
-def _save_model(model: BaseAlgorithm, path: Path) -> None:
-    """Save it so that it loads without an env to act, and with any number of envs to go on training."""
-    if isinstance(noise := model.action_noise, BatchedNoise) and not isinstance(noise, PlayNoise):
-        # The same process for one env, which SB3 repeats for each.
-        zeros = np.zeros(model.action_space.shape or ())
-        kick = noise.sigma * np.sqrt(1 - (1 - noise.theta) ** 2)
-        model.action_noise = OrnsteinUhlenbeckActionNoise(zeros, zeros + kick, noise.theta, dt=1)
-    # SB3 builds no HerReplayBuffer without an env.
-    needs_env = isinstance(getattr(model, "replay_buffer", None), HerReplayBuffer)
-    with files.atomic(path) as scratch:
-        model.save(scratch, exclude=["replay_buffer_class", "replay_buffer_kwargs"] if needs_env else [])
-
-
-def _save_outputs(folder: RunFolder, model: BaseAlgorithm, progress: Progress, seed: int, settings: Settings) -> None:
+def _save_outputs(
+    folder: RunFolder, model: BaseAlgorithm, progress: Progress, trail: Trail, seed: int, settings: Settings
+) -> None:
     recipe, curriculum = progress.recipe, progress.curriculum
-    _save_model(model, folder.model_file)
-    figures.save_run_figures(folder.path, progress)
+    model_file.save(model, folder.model_file)
+    if trail.has_goals:
+        trail.save(folder.trail_file)
+    figures.save_run_figures(folder, progress, trail)
     result = {
         "format_version": FORMAT_VERSION,
         "name": recipe.name,

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _COLOURS = {"easy": "#1a9850", "intermediate": "#2166ac", "hard": "#d73027"}
+LABELS = tuple(_COLOURS)
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,25 @@ def plot_goals(rounds: Sequence[LabelledGoals], space: GoalSpace, walls: np.ndar
             axes.scatter(x, y, s=12, color=colour, alpha=0.75, linewidths=0, label=label)
         axes.set_title(labelled.title)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False, markerscale=2)
+    return figure
+
+
+def plot_trail(
+    rounds: Sequence[LabelledGoals], visits: np.ndarray, task_goals: np.ndarray, space: GoalSpace, walls: np.ndarray
+) -> Figure:
+    """As :func:`plot_goals`, over the env's own goals and the states visited so far, given as rows of (step, state)."""
+    figure = plot_goals(rounds, space, walls)
+    for axes, labelled in zip(figure.axes, rounds, strict=True):
+        x, y = _xy(visits[visits[:, 0] <= labelled.steps, 1:])
+        axes.scatter(x, y, s=5, color="#e0b25c", alpha=0.6, linewidths=0, zorder=0.5, label="visited")
+        x, y = _xy(task_goals)
+        axes.scatter(x, y, s=12, color="k", marker="x", linewidths=0.6, zorder=0.7, label="the env's own goals")
+    # The first collection is the walls.
+    drawn = {
+        dots.get_label(): dots for axes in figure.axes for dots in axes.collections[1:] if np.size(dots.get_offsets())
+    }
+    figure.legends.clear()
+    figure.legend(handles=drawn.values(), loc="outside lower center", ncols=5, frameon=False, markerscale=2)
     return figure
 
 
@@ -78,15 +98,17 @@ def plot_curves(groups: Mapping[str, Sequence[np.ndarray]]) -> Figure:
     from matplotlib.ticker import EngFormatter
 
     figure = new_figure(9.5, 3.6)
+    are_shares = all(0 <= score <= 1 for curves in groups.values() for curve in curves for score in curve[:, 2])
     for column, (axes, unit) in enumerate(
         zip(figure.subplots(1, 2, sharey=True), ("env steps", "seconds"), strict=True)
     ):
         for curves in groups.values():
-            x = np.linspace(max(curve[0, column] for curve in curves), min(curve[-1, column] for curve in curves), 60)
+            # A run that has ended keeps its last score.
+            x = np.unique(np.concatenate([curve[:, column] for curve in curves]))
             scores = np.array([np.interp(x, curve[:, column], curve[:, 2]) for curve in curves])
-            (line,) = axes.plot(x, np.median(scores, axis=0))
+            (line,) = axes.plot(x, np.median(scores, axis=0), marker="o" if len(x) == 1 else None)
             axes.fill_between(x, scores.min(0), scores.max(0), color=line.get_color(), alpha=0.15, linewidth=0)
-        axes.set(xlabel=unit, xlim=(0, None), ylim=(0, 1.02))
+        axes.set(xlabel=unit, xlim=(0, None), ylim=(0, 1.02) if are_shares else None)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid(alpha=0.3)
     figure.axes[0].set_ylabel("score")

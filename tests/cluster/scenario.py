@@ -13,6 +13,7 @@ os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER
 os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112  # By default workers starve on a busy machine.
 
 import gymnasium as gym
+import numpy as np
 import ray
 from ray.cluster_utils import Cluster
 from stable_baselines3.common.callbacks import BaseCallback
@@ -48,7 +49,17 @@ class KillOnce(BaseCallback):
 
 try:
     worker = cluster.add_node(**WORKER)
-    command = [sys.executable, "-m", "sb3_goalgan", "sweep", "point-2d-ppo", "--seeds", "0", "--steps", "20000"]
+    command = [
+        sys.executable,
+        "-m",
+        "sb3_goalgan",
+        "sweep",
+        "sb3_goalgan/PointMaze-v0",
+        "--seeds",
+        "0",
+        "--steps",
+        "2400",
+    ]
     sweep = subprocess.Popen(
         [*command, "--ray", cluster.address, "--out", str(out / "sweep")], stdout=subprocess.PIPE, text=True
     )
@@ -62,17 +73,16 @@ try:
         return gym.make("Pendulum-v1", max_episode_steps=30)
 
     auxiliaries = {"spin": rewards.high(2, 1.0)}
-    model = SACX(
-        "MlpPolicy", make_env(), auxiliary_rewards=auxiliaries, learning_starts=60, policy_kwargs={"net_arch": [16]}
-    )
+    small = {"learning_starts": 60, "policy_kwargs": {"net_arch": [16]}}
+    model = SACX("MlpPolicy", make_env(), auxiliary_rewards=auxiliaries, scheduler="learned", **small)
     learn_with_actors(model, make_env, 450, address=cluster.address, n_actors=1, callback=KillOnce())
-    batch = model.replay_buffer.sample_windows(200, 3, 0)
+    batch = model.replay_buffer.sample_windows(np.zeros(200, dtype=int), 3, 0)
     report["sacx"] = {
         "steps": model.num_timesteps,
         "stored": model.replay_buffer.size(),
         "updates": model._n_updates,
         "schedules": sum(map(len, model.scheduler.table[0, ()])),
-        "whole_windows": batch.valid.all(1).float().mean().item(),
+        "whole_windows": batch.valid.all(1).mean(),
         "dead_nodes": sum(not node["Alive"] for node in ray.nodes()),
     }
 finally:

@@ -42,7 +42,7 @@ def test_a_sweep_outlives_its_worker_and_brings_the_whole_folder_back(outcome):
     assert report["killed_mid_run"]
     assert "seed0: finished" in report["sweep"]
     (run,) = (folder / "sweep").iterdir()
-    assert {"model.zip", "result.json", "progress.csv", "coverage.png"} <= {path.name for path in run.iterdir()}
+    assert {"model.zip", "result.json", "progress.csv", "goals.png"} <= {path.name for path in run.iterdir()}
 
 
 @pytest.mark.slow

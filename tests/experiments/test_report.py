@@ -1,9 +1,12 @@
 import json
+import re
 import shutil
 
+import numpy as np
 import pytest
 
 from sb3_goalgan.experiments.cli import main
+from sb3_goalgan.experiments.compare import verdict
 from sb3_goalgan.experiments.report import load_results, table
 from sb3_goalgan.pictures.plots import plot_curves, to_pixels
 
@@ -49,10 +52,48 @@ def test_a_result_that_lacks_a_field_pools_with_one_that_has_its_default(tmp_pat
     assert len(load_results([tmp_path])["demo"]) == 2
 
 
-@pytest.mark.parametrize("second", [{"seed": 0}, {"seed": 1, "recipe": {"steps": 5}}])
-def test_runs_that_cannot_be_pooled_are_refused(second, tmp_path):
+def test_runs_of_one_name_are_told_apart_by_what_differs(tmp_path):
+    for seed, gamma in ((0, 0.9), (1, 0.9), (0, 0.5)):
+        write(tmp_path, seed, [1], recipe={"steps": 5, "learner": {"gamma": gamma}})
+    write(tmp_path, 0, [1], recipe={"steps": 5})
+    sizes = {label: len(curves) for label, curves in load_results([tmp_path]).items()}
+    assert sizes == {"demo": 1, "demo, learner.gamma=0.5": 1, "demo, learner.gamma=0.9": 2}
+
+
+def test_the_page_keeps_a_name_as_text_and_needs_no_other_file(tmp_path):
+    write(tmp_path, 0, [0.5, 1], name="<b>&lt;")
+    cli("report", tmp_path, "--out", tmp_path / "report")
+    page = (tmp_path / "report/report.html").read_text()
+    assert "<td>&lt;b&gt;&amp;lt;</td>" in page and "<b>" not in page
+    assert set(re.findall(r'(?:src|href)="(.{5})', page)) == {"data:"}
+
+
+def runs(*steps_to_solve, final=0.1):
+    return [np.array([[steps or 900, 1, 1 if steps else final]]) for steps in steps_to_solve]
+
+
+@pytest.mark.parametrize(
+    ("treated", "control", "said"),
+    [
+        (
+            runs(100, 200, 200, 300),
+            runs(0, 0, 0, 0),
+            "helped. With it, 4 of 4 .* 200 steps. Without it, 0 of 4 .* 0.10",
+        ),
+        (runs(0, 0, 0, 0, final=0.8), runs(0, 0, 0, 0), "^The curriculum helped"),
+        (runs(400, 500, 600, 0), runs(100, 100, 200, 300), "did harm"),
+        (runs(100, 200, 300, 0), runs(250, 400, 0, 0), "These seeds cannot tell"),
+        (runs(0, 0, 0, 0), runs(0, 0, 0, 0), "These seeds cannot tell"),
+        (runs(100, 100), runs(0, 0), "So few seeds cannot tell"),
+    ],
+)
+def test_a_verdict_needs_seeds_that_show_it(treated, control, said):
+    assert re.search(said, verdict("The curriculum", treated, control, 0.9))
+
+
+def test_a_seed_that_is_there_twice_is_refused(tmp_path):
     write(tmp_path, 0, [1])
-    write(tmp_path, scores=[1], **second)
+    write(tmp_path, 0, [0.5])
     with pytest.raises(ValueError, match="cannot be pooled"):
         load_results([tmp_path])
 

@@ -129,6 +129,17 @@ def test_train_never_overwrites_a_run(run):
         (["train", "point-2d-ppo", "--device", "abacus"], "'abacus' cannot be used"),
         (["train", "point-2d-ppo", "--device", "cuda:99"], "'cuda:99' cannot be used"),
         (["sweep", "point-2d-ppo", "point-spiral-ppo", "--set", "name=a/b"], "would share the folder"),
+        (["train", "tests.toys:Walker-v9"], "Walker"),
+        (["train", "no_such_module:Walker-v0"], "no_such_module"),
+        (["train", "tests.toys:Walker-v0", "--algorithm", "dpg"], "'dpg'. Choose one of: ddpg"),
+        (["train", "tests.toys:Walker-v0", "--algorithm", "dqn"], "DQN needs Discrete actions"),
+        (["train", "tests.toys:Walker-v0", "--set", "env.horizon=1000000"], "no time limit"),
+        (["train", "CartPole-v1"], "--algorithm ppo"),
+        (["train", "absent.yml"], "--config"),
+        (["compare", "CartPole-v1", "--algorithm", "ppo"], "nothing to compare"),
+        (["compare", "tests.toys:Walker-v0", "--set", "learner.gama=1"], "Did you mean 'gamma'"),
+        (["evaluate", ".", "--gif", "film.mp4"], "Give film.gif"),
+        (["export", ".", "--out", "model.zip"], "ends in .onnx"),
         (["resume", "nowhere"], "not a run folder"),
         (["report", "."], "no finished run"),
         (["check", "CartPole-v1"], "AsGoalEnv"),
@@ -168,7 +179,7 @@ def test_a_killed_run_resumes_with_its_logs(stop, tmp_path):
     assert process.returncode != 0
     first_log = (tmp_path / "progress.csv").read_text()
     assert cli("resume", tmp_path, *QUIET).returncode == 0
-    assert [point[0] for point in result_of(tmp_path)["curve"]] == [5120, 9600]
+    assert [point[0] for point in result_of(tmp_path)["curve"]] == [1920, 3840, 5760, 7680, 9600]
     assert (tmp_path / "progress.csv").read_text() == first_log
     assert "coverage/mean" in first_log
     assert not (tmp_path / "checkpoints").exists()
