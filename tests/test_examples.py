@@ -50,6 +50,15 @@ def test_the_sacx_snippet_trains(short_learning):
     assert scope["model"]._n_updates and len(scope["model"].tasks) > 1
 
 
+def test_each_example_that_the_manual_shows_is_the_file():
+    shown = 0
+    for page in (ROOT / "docs").glob("*.md"):
+        for name, code in re.findall(r"`(examples/\w+\.py)`:\n\n```python\n(.*?)```", page.read_text(), re.DOTALL):
+            assert code == (ROOT / name).read_text(), page
+            shown += 1
+    assert shown == 4
+
+
 def test_the_readmes_snippet_is_the_example_that_is_benchmarked():
     example = (ROOT / "examples/three_lines.py").read_text()
     assert example in snippets("README.md")

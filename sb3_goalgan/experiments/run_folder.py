@@ -35,7 +35,7 @@ _PACKAGES = (
 
 
 class RunFolder:
-    """``result.json`` is written last, so it marks a finished run."""
+    """``result.json`` is written last, so it marks the end of a run."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
@@ -87,8 +87,11 @@ class RunFolder:
         return result
 
     def is_finished(self) -> bool:
-        """A result of a smaller budget than the recipe's is that of a run which is being extended."""
-        return (result := self.read_result()) is not None and result["recipe"]["steps"] >= self.read()[0].steps
+        """While a run is being extended, it still has the result of its earlier end."""
+        if (result := self.read_result()) is None:
+            return False
+        then, (now, _) = recipe_of(result), self.read()
+        return (then.steps, then.stop_at) == (now.steps, now.stop_at) or result["curve"][-1][0] >= now.steps
 
     def read_settings(self) -> Settings:
         """Return the settings of the latest attempt, or the defaults if there was none."""

@@ -60,7 +60,8 @@ def plot_trail(
         dots.get_label(): dots for axes in figure.axes for dots in axes.collections[1:] if np.size(dots.get_offsets())
     }
     figure.legends.clear()
-    figure.legend(handles=drawn.values(), loc="outside lower center", ncols=5, frameon=False, markerscale=2)
+    handles = [drawn[label] for label in (dots.get_label() for dots in axes.collections) if label in drawn]
+    figure.legend(handles=handles, loc="outside lower center", ncols=5, frameon=False, markerscale=2)
     return figure
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from sb3_goalgan.goals import EnvFacts, GoalSpace
+from sb3_goalgan.goals import DESIRED, EnvFacts, GoalSpace
 from sb3_goalgan.goals.judge import SUCCESS_KEYS
 from sb3_goalgan.wrappers.goal_wrapper import GoalWrapper
 from sb3_goalgan.wrappers.registered import make_registered
@@ -50,6 +50,10 @@ def check_goal_env(env: gym.Env | str, **wrapper_kwargs: Any) -> Diagnosis:
     diagnosis = Diagnosis()
     try:
         made = make_registered(env) if isinstance(env, str) else env
+        if DESIRED not in getattr(made.observation_space, "spaces", ()) and isinstance(
+            made.action_space, gym.spaces.Box
+        ):
+            diagnosis.facts["no goals"] = "SAC-X needs none, and `sb3-goalgan train` would use it"
         wrapped = made if isinstance(made, GoalWrapper) else GoalWrapper(made, **wrapper_kwargs)
         survey = wrapped.survey_goals(thorough=True)
     except (ValueError, AttributeError, ModuleNotFoundError, gym.error.Error) as error:

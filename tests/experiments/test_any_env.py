@@ -52,7 +52,17 @@ def test_a_finished_run_is_extended_and_keeps_its_curve_and_its_goals(solved, tm
     assert len(later["visits"]) > len(first["visits"])
 
 
-@pytest.mark.parametrize("n_envs", [1, 8])
+def test_an_extension_that_was_stopped_is_finished_by_a_plain_resume(solved, tmp_path, monkeypatch):
+    folder, total = shutil.copytree(solved, tmp_path / "run"), result_of(solved)["env_steps"] + 200
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("sb3_goalgan.experiments.train._save_outputs", lambda *_: 1 / 0)
+        cli("resume", folder, "--steps", total, "--no-progress-bar")
+    assert result_of(folder) == result_of(solved)
+    cli("resume", folder, "--no-progress-bar")
+    assert result_of(folder)["env_steps"] >= total
+
+
+@pytest.mark.parametrize("n_envs", [4, 8])
 def test_a_model_trains_on_from_its_zip_and_stays_good(n_envs, solved):
     model = DDPG.load(solved / "model.zip", make_vec_env(WALKER, n_envs, wrapper_class=GoalWrapper))
     model.learn(1500, reset_num_timesteps=False)
