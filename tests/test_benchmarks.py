@@ -30,8 +30,16 @@ def test_the_manuals_tables_are_those_of_the_committed_results(page):
     assert TABLES["with_current_tables"](PAGES[page]) == PAGES[page]
 
 
+def test_the_sacx_results_are_of_its_defaults():
+    tasks = runpy.run_path(str(ROOT / "benchmarks/sacx_tasks.py"))
+    known = [tasks["recipe_for"](task, control) for task in tasks["TASKS"] for control in [None, *tasks["CONTROLS"]]]
+    for study in ("sacx", "sacx-controls"):
+        assert all(recipe_of(result) in known for result in TABLES["select"](study).values())
+
+
 def test_every_study_has_its_table():
-    shown = {block[2].partition(",")[0] for text in PAGES.values() for block in TABLES["BLOCK"].finditer(text)}
+    selections = [block[2].split(",") for text in PAGES.values() for block in TABLES["BLOCK"].finditer(text)]
+    shown = {selection.partition("/")[0] for table in selections for selection in table}
     assert shown == {file.stem for file in (ROOT / "benchmarks/results").iterdir()}
 
 

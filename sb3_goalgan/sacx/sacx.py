@@ -21,7 +21,7 @@ from stable_baselines3.common.utils import obs_as_tensor
 
 from sb3_goalgan.arguments import check_choice, check_count, check_format, check_number
 from sb3_goalgan.pictures.log import PictureLog
-from sb3_goalgan.sacx import checks, defaults, goals, heads, logs, losses
+from sb3_goalgan.sacx import changing, checks, defaults, goals, heads, logs, losses
 from sb3_goalgan.sacx.buffers import FORMAT_VERSION, SACXBuffer, Step
 from sb3_goalgan.sacx.networks import Gaussians, log_tanh_slope
 from sb3_goalgan.sacx.policies import SACXPolicy
@@ -29,7 +29,7 @@ from sb3_goalgan.sacx.pushes import Pushes
 from sb3_goalgan.sacx.scales import RewardScales
 from sb3_goalgan.sacx.schedule import FinishedSchedule, Schedules
 from sb3_goalgan.sacx.schedulers import Scheduler, make_scheduler
-from sb3_goalgan.sacx.tasks import MAIN, Auxiliary, check_auxiliaries, mark_readings, reward_vectors, sources_of
+from sb3_goalgan.sacx.tasks import MAIN, Auxiliary, check_auxiliaries, mark_readings, reward_vectors
 from sb3_goalgan.sacx.updates import draw_batches
 from sb3_goalgan.seeding import make_rng
 
@@ -144,7 +144,7 @@ class SACX(OffPolicyAlgorithm):
         self._rng = make_rng(seed, "updates")
         self.external_tasks = [external_tasks] if isinstance(external_tasks, str) else list(external_tasks)
         #: The lists of tasks that this model had before, whose buffers it can still take.
-        self._earlier_tasks: list[list[str]] = []
+        self.earlier_tasks: list[list[str]] = []
         if not _init_setup_model:  # `load` supplies the rest.
             return
         assert self.env is not None
@@ -201,18 +201,7 @@ class SACX(OffPolicyAlgorithm):
         tasks = [MAIN, *(name for name in self.tasks if name in given), *(n for n in given if n not in self.tasks)]
         auxiliaries = {name: given[name] for name in tasks[1:]}
         if tasks != self.tasks:
-            checks.check_kept(self.external_tasks, tasks)
-            self._select_rewards(self.replay_buffer, auxiliaries)
-            sources = sources_of(tasks, self.tasks)
-            parameters, old = heads.select(self.get_parameters(), sources), self.policy
-            self._earlier_tasks.append(self.tasks)
-            self.tasks, self.policy_kwargs["n_tasks"], self.schedules = tasks, len(tasks), None
-            self.policy = type(old)(self.observation_space, self.action_space, self.lr_schedule, **self.policy_kwargs)  # type: ignore[arg-type]
-            self.policy.to(self.device)
-            self.set_parameters(parameters, device=self.device)
-            self.scheduler.select(sources)
-            self.reward_scales.select(sources, mark_readings(auxiliaries))
-            self._cover_stored_rewards()
+            changing.change_tasks(self, auxiliaries)
         self.auxiliary_rewards = auxiliaries
 
     def _match_auxiliaries(self) -> None:
@@ -223,19 +212,6 @@ class SACX(OffPolicyAlgorithm):
                 "`load` as `auxiliary_rewards`, or drop them with set_auxiliaries({})."
             )
         self.set_auxiliaries(self.auxiliary_rewards or {})
-
-    def _select_rewards(self, buffer: SACXBuffer, auxiliaries: dict[str, Auxiliary]) -> None:
-        def pay(names: list[str], obs: Any, actions: np.ndarray, next_obs: Any) -> np.ndarray:
-            checks.check_replayable(new := {name: auxiliaries[name] for name in names})
-            actions = self.policy.unscale_action(actions.reshape(-1, *(self.action_space.shape or ())))
-            return reward_vectors(new, obs, actions, next_obs, np.zeros(len(actions)), [])[:, 1:]
-
-        if buffer.tasks != (MAIN, *auxiliaries):
-            buffer.select([MAIN, *auxiliaries], pay)
-
-    def _cover_stored_rewards(self) -> None:
-        for rewards, terminated in self.replay_buffer.stored_rewards():
-            self.reward_scales.cover(self.reward_scales.rates(rewards, terminated, self.gamma))
 
     def task_index(self, task: str) -> int:
         return self.tasks.index(check_choice("task", task, self.tasks))
@@ -417,10 +393,10 @@ class SACX(OffPolicyAlgorithm):
         current = self.replay_buffer
         super().load_replay_buffer(path, truncate_last_traj)
         loaded, self.replay_buffer = self.replay_buffer, current
-        checks.check_buffer(loaded, self.tasks, self._earlier_tasks, self.n_envs)
-        self._select_rewards(loaded, self.auxiliary_rewards)
+        checks.check_buffer(loaded, self.tasks, self.earlier_tasks, self.n_envs)
+        changing.select_rewards(self, loaded, self.auxiliary_rewards)
         self.replay_buffer = loaded
-        self._cover_stored_rewards()
+        changing.cover_stored_rewards(self)
 
     def get_parameters(self) -> dict[str, dict]:
         return heads.name_heads(super().get_parameters(), self.tasks)
