@@ -105,7 +105,8 @@ def test_the_zoo_trains_goes_on_and_plays_by_the_commands_in_its_files(algorithm
         return process.stdout
 
     train, enjoy = re.findall("# python (.*)", (ROOT / f"examples/zoo/{algorithm}.yml").read_text())
-    assert proof in run(train, "-n", "500", "--eval-freq", "400", "--eval-episodes", "1")
+    short = "-n", "500", "--eval-freq", "400", "--eval-episodes", "1"
+    assert proof in run(train, *short)
     (best,) = tmp_path.glob("logs/*/*/best_model.zip")
-    assert proof in run(train, "-n", "500", "--eval-freq", "-1", "--trained-agent", best)
+    assert proof in run(train, *short, "--trained-agent", best)
     assert "Episode Length" in run(enjoy, "-n", "310", "--no-render")

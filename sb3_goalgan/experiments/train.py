@@ -1,5 +1,6 @@
 """Run a recipe, from its start, from its newest checkpoint, or on from its end."""
 
+import math
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -79,7 +80,7 @@ def _run(folder: RunFolder, recipe: Recipe, seed: int, settings: Settings) -> di
     folder.write_settings(settings)
     write_json(folder.path / "versions.json", versions())
     curriculum, scorer = build.make_curriculum(recipe, settings.threads), build.make_scorer(recipe, settings.threads)
-    budget = max(1, recipe.steps // recipe.action_repeat)
+    budget = math.ceil(recipe.steps / recipe.action_repeat)
     progress, trail = (
         Progress(recipe, curriculum, scorer, saved, settings.progress_bar),
         Trail(curriculum, budget, saved),

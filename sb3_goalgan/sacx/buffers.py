@@ -176,9 +176,9 @@ class SACXBuffer(ReplayBuffer):
             self._whole({key: self.to_torch(part[start::2]) for key, part in _parts(batch.observations).items()})
             for start in (0, 1)
         )
-        rest = np.tanh(batch.unsquashed[:, 0]), batch.terminated.astype(np.float32), batch.rewards
-        actions, dones, rewards = map(self.to_torch, rest)
-        return ReplayBufferSamples(obs, actions, next_obs, dones, rewards)
+        rest = batch.unsquashed[:, 0], batch.terminated.astype(np.float32), batch.rewards
+        unsquashed, dones, rewards = map(self.to_torch, rest)
+        return ReplayBufferSamples(obs, unsquashed.tanh(), next_obs, dones, rewards)
 
     def _choose_goals(self, envs: np.ndarray, rows: np.ndarray, main: np.ndarray, is_free: np.ndarray) -> np.ndarray:
         """Return a goal for each window in ``main``. Favoured ones keep theirs; the others are drawn again."""
