@@ -16,7 +16,8 @@ SIGHT, LEAST_SIGHT, GREATEST_SIGHT = 1 / 8, 10, 100
 SLOT, LEAST_SLOTS = 1.5, 3
 #: For an env that declares no horizon.
 GAMMA, SWITCH_EVERY = 0.95, 50
-STEPS_PER_UPDATE = 8
+#: Relabelling makes more to learn from out of each step.
+STEPS_PER_UPDATE, STEPS_PER_UPDATE_WITH_HINDSIGHT = 8, 4
 
 
 def switch_every(env: VecEnv) -> int:
@@ -32,8 +33,9 @@ def _sight(horizon: int) -> float:
     return min(max(SIGHT * horizon, LEAST_SIGHT), GREATEST_SIGHT)
 
 
-def gradient_steps(env: VecEnv, train_freq: int | tuple[int, str]) -> int:
-    return max(1, env.num_envs * train_freq // STEPS_PER_UPDATE) if isinstance(train_freq, int) else -1
+def gradient_steps(env: VecEnv, train_freq: int | tuple[int, str], relabels: bool) -> int:
+    steps_per_update = STEPS_PER_UPDATE_WITH_HINDSIGHT if relabels else STEPS_PER_UPDATE
+    return max(1, env.num_envs * train_freq // steps_per_update) if isinstance(train_freq, int) else -1
 
 
 def auxiliaries(env: VecEnv) -> Mapping[str, Auxiliary] | str:

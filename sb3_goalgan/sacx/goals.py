@@ -13,11 +13,15 @@ if TYPE_CHECKING:
     from sb3_goalgan.sacx.sacx import SACX
 
 
+def wants_hindsight(model: "SACX") -> bool:
+    has_goals = set(GOAL_KEYS) <= set(getattr(model.observation_space, "spaces", ()))
+    return model.uses_hindsight and has_goals and model.env is not None and model.env.has_attr("compute_reward")
+
+
 def start_hindsight(model: "SACX", may_survey: bool) -> None:
     env, buffer = model.env, model.replay_buffer
     buffer.hindsight = None
-    has_goals = set(GOAL_KEYS) <= set(getattr(model.observation_space, "spaces", ()))
-    if model.uses_hindsight and has_goals and env is not None and env.has_attr("compute_reward"):
+    if env is not None and wants_hindsight(model):
         with _or_without(model):
             buffer.keep_goal_columns()
             buffer.hindsight = Hindsight(env, facts_of(env, may_survey), buffer.store, None, None)

@@ -66,7 +66,7 @@ class SACX(OffPolicyAlgorithm):
     :param batch_size: Steps in each update, in windows of ``n_steps``. The intentions share them.
     :param gamma: By default 1 - 8 / horizon, within 0.9 to 0.99
     :param gradient_steps: Updates after each ``train_freq`` steps of the vectorised env; by default one for each
-        8 steps collected
+        8 steps collected, or each 4 with hindsight
     :param action_noise: Not supported: it would make the stored action densities wrong
     :param use_sde: Not supported, for the same reason
 
@@ -153,7 +153,7 @@ class SACX(OffPolicyAlgorithm):
         slot = defaults.switch_every(self.env) if switch_every is None else switch_every
         self.switch_every = check_count("switch_every", slot)
         if gradient_steps is None:
-            self.gradient_steps = defaults.gradient_steps(self.env, train_freq)
+            self.gradient_steps = defaults.gradient_steps(self.env, train_freq, goals.wants_hindsight(self))
         given = defaults.auxiliaries(self.env) if auxiliary_rewards is None else auxiliary_rewards
         self.auxiliary_rewards = check_auxiliaries(given, self.observation_space)
         #: Names of all intentions, the main task first.

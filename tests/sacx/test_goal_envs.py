@@ -57,5 +57,5 @@ def test_episodes_in_which_an_auxiliary_acted_label_no_goals():
 @pytest.mark.parametrize("with_curriculum", [False, True])
 def test_learns_a_goal_env_from_its_sensors(with_curriculum):
     model = sacx(8, {"ends": True}, auxiliary_rewards="sensors", batch_size=128)
-    model.learn(16_000, GoalGANCallback() if with_curriculum else None)
+    model.learn(10_000, GoalGANCallback() if with_curriculum else None)
     assert SuccessCallback(make_vec_env(Walker, 10, env_kwargs={"ends": True}), n_episodes=30).score(model) > 0.7
