@@ -8,8 +8,7 @@ cd "$scratch"
 
 # DDPG must learn a small maze.
 train() {
-  "$1/bin/sb3-goalgan" train point-spiral-ddpg --out "$1-run" --steps 25600 --threads 1 --no-progress-bar \
-    --set env_id=sb3_goalgan/PointMaze-v0 learner.learning_starts=1000 curriculum.round_steps=1000
+  "$1/bin/sb3-goalgan" train sb3_goalgan/PointMaze-v0 --out "$1-run" --no-progress-bar
   "$1/bin/python" -c "import json; assert json.load(open('$1-run/result.json'))['score'] >= 0.9"
 }
 

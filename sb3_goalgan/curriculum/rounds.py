@@ -89,11 +89,14 @@ class Curriculum:
         """The recent rate of success on the env's own goals."""
         return self._steering.success_rate
 
+    @property
+    def _goes_on(self) -> bool:
+        return self.pace is not None if self.options.explore_after_goal is None else self.options.explore_after_goal
+
     def offer(self) -> None:
-        explores = self.pace is not None if self.options.explore_after_goal is None else self.options.explore_after_goal
         rules = (
             plan_exploration(self.sampler.space, self.facts, self.pace, self.task_share, self._visits)
-            if explores
+            if self._goes_on
             else None
         )
         self.env.set_goal_pool(GoalPool(self.goals, self.task_share, rules))
@@ -135,6 +138,7 @@ class Curriculum:
         self.sampler.space = self.sampler.space.grown_to(visited, self.facts.open_axes)
         if self.pace is not None:
             count_visits(self._visits, self.sampler.space, episodes.paths)
+        self.sampler.agent_roams = self._goes_on and self.pace is not None and self.pace.goal_is_object is False
         metrics |= self.sampler.update(episodes, rates)
         self.propose()
         self.offer()

@@ -18,6 +18,9 @@ class GoalSampler(ABC):
     space: GoalSpace
     #: The only source of randomness that a sampler should use. The callback saves and restores it.
     rng: np.random.Generator
+    #: Whether the agent relabels, and roams on from each goal, so that goals need only take it to the edge of what it
+    #: knows. The curriculum sets it before each update.
+    agent_roams = False
 
     def setup(self, space: GoalSpace, starts: np.ndarray, rng: np.random.Generator) -> None:
         """Start afresh.

@@ -37,7 +37,7 @@ class Frontier:
         self.visited = Archive(space, VISIT_SPACING)
         #: Scales the noise on new goals, and their distance from visited states.
         self.stride = 1.0
-        self._max_stride = max_stride
+        self.max_stride = max_stride
         self._rng = rng
         self._rarity = np.empty(0)
 
@@ -73,7 +73,7 @@ class Frontier:
     def adapt_stride(self, success_rate: float) -> None:
         """Step further out while most goals are reached: an agent that stops at its goal finds no new states alone."""
         stride = self.stride * np.exp(2 * (success_rate - TARGET_SUCCESS))
-        self.stride = float(np.clip(stride, min(1, self._max_stride), self._max_stride))
+        self.stride = float(np.clip(stride, min(1, self.max_stride), self.max_stride))
 
     def state_dict(self) -> dict[str, Any]:
         return {"visited": self.visited.state_dict(), "rarity": self._rarity, "stride": self.stride}

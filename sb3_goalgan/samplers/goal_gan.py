@@ -32,10 +32,17 @@ CROWD_RADIUS = 0.7
 RETREAT_POWER = 2
 #: Beyond this a single state takes all the weight.
 MAX_SHARPNESS = 10
+#: The defaults that depend on the agent. One that roams on from its goal, and rehearses by hindsight, is best sent to
+#: the rarest states that it has visited, and no further.
+USUAL = {"n_old_goals": 100, "frontier": 0.35, "sharpness": 1.0, "max_stride": 2.0}
+ROAMING = {"n_old_goals": 10, "frontier": 0.75, "sharpness": 4.0, "max_stride": 0.05}
 
 
 class GoalGANSampler(GoalSampler):
     """An LSGAN that learns to generate goals of intermediate difficulty, mixed with old goals.
+
+    By default ``n_old_goals``, ``frontier``, ``sharpness`` and ``max_stride`` are 100, 0.35, 1 and 2. They are 10, 0.75,
+    4 and 0.05 where an off-policy model from ``recommended`` goes on after a goal that is no object.
 
     :param r_min: Lowest success rate of an intermediate goal
     :param r_max: Highest success rate of an intermediate goal
@@ -64,13 +71,13 @@ class GoalGANSampler(GoalSampler):
         r_min: float = 0.1,
         r_max: float = 0.9,
         n_new_goals: int = 200,
-        n_old_goals: int = 100,
+        n_old_goals: int | None = None,
         archive_spacing: float = 0.5,
         start: str = "hybrid",
         start_radius: float = 2.0,
-        frontier: float = 0.35,
-        sharpness: float = 1.0,
-        max_stride: float = 2.0,
+        frontier: float | None = None,
+        sharpness: float | None = None,
+        max_stride: float | None = None,
         gan_steps: int = 60,
         gan_width: int = 64,
         gan_learning_rate: float = 4e-3,
@@ -78,17 +85,23 @@ class GoalGANSampler(GoalSampler):
     ) -> None:
         self.difficulty = Difficulty(r_min, r_max)
         self.n_new_goals = check_count("n_new_goals", n_new_goals)
-        self.n_old_goals = check_count("n_old_goals", n_old_goals, least=0)
         self.archive_spacing = check_number("archive_spacing", archive_spacing, positive=True)
         self.start = check_choice("start", start, ("visited", "radius", "hybrid"))
         self.start_radius = check_number("start_radius", start_radius, positive=True)
-        self.frontier = check_number("frontier", frontier, most=1)
-        self.sharpness = check_number("sharpness", sharpness, most=MAX_SHARPNESS)
-        self.max_stride = check_number("max_stride", max_stride, positive=True)
+        given = {"n_old_goals": n_old_goals, "frontier": frontier, "sharpness": sharpness, "max_stride": max_stride}
+        self._given = {name: value for name, value in given.items() if value is not None}
+        self._settle_options()
         self.gan_steps = check_count("gan_steps", gan_steps)
         self.gan_width = check_count("gan_width", gan_width)
         self.gan_learning_rate = check_number("gan_learning_rate", gan_learning_rate, positive=True)
         self.gan_optimizer = check_choice("gan_optimizer", gan_optimizer, ("adam", "rmsprop"))
+
+    def _settle_options(self) -> None:
+        options: Any = (ROAMING if self.agent_roams and self._given.get("frontier") != 0 else USUAL) | self._given
+        self.n_old_goals = check_count("n_old_goals", options["n_old_goals"], least=0)
+        self.frontier = check_number("frontier", options["frontier"], most=1)
+        self.sharpness = check_number("sharpness", options["sharpness"], most=MAX_SHARPNESS)
+        self.max_stride = check_number("max_stride", options["max_stride"], positive=True)
 
     def setup(self, space: GoalSpace, starts: np.ndarray, rng: np.random.Generator) -> None:
         super().setup(space, starts, rng)
@@ -115,6 +128,8 @@ class GoalGANSampler(GoalSampler):
         return self.space.fold(np.vstack([goals, old_goals]))
 
     def update(self, episodes: Episodes, success_rates: np.ndarray) -> dict[str, float]:
+        self._settle_options()
+        self.explored.max_stride = self.max_stride
         visited = self.explored.add(episodes)
         labelled = ~np.isnan(success_rates)
         if len(self._targets):

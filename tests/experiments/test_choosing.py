@@ -80,7 +80,7 @@ def test_a_name_in_a_file_stays_text(name, tmp_path):
         (CLEAN + "wrappers: [{gymnasium.wrappers.TimeLimit: , max_episode_steps: 3}]", "indented under it"),
         (CLEAN + "steps: 5", r"'steps' is given twice \(line 8\)"),
         (CLEAN.replace("100000", "100,000"), "`steps` is '100,000'. Give a whole number"),
-        (CLEAN.replace("  ends", "\tends"), r"\(line 4\).*indent with spaces"),
+        (CLEAN.replace("  ends", "\tends"), r"\(line 4\).*indent with ordinary spaces"),
         (CLEAN + "name: !!python/object/apply:pytest.fail [built]", "without tags"),
         ((CLEAN + "name: é").encode("cp1252"), "Save it as UTF-8"),
         ("", "Start it with `env_id"),

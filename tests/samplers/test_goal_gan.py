@@ -125,3 +125,16 @@ def test_goals_fall_back_while_none_is_reached_and_move_out_again_once_some_are(
         sampler.update(replace(episodes, successes=np.full(100, reached)), np.full(100, float(reached)))
         radii.append(np.median(np.linalg.norm(new_goals(sampler), axis=1)))
     assert radii[5] < 0.75 * min(radii[1], radii[-1])
+
+
+@pytest.mark.parametrize(
+    ("roams", "given", "n_goals"),
+    [(False, {}, 300), (True, {}, 210), (True, {"n_old_goals": 50}, 250), (True, {"frontier": 0}, 300)],
+)
+def test_an_agent_that_roams_rehearses_less_unless_the_user_says_otherwise(roams, given, n_goals):
+    sampler = GoalGANSampler(gan_steps=2, **given)
+    sampler.setup(GoalSpace.of(2, -30, 30, 0.3), np.zeros((1, 2)), rng := np.random.default_rng(0))
+    sampler.agent_roams = roams
+    for _ in range(2):
+        sampler.update(straight_episodes(rng.uniform(-20, 20, (200, 2)), reach=99), np.full(200, 0.5))
+    assert len(sampler.propose()) == n_goals
