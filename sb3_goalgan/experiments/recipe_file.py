@@ -81,8 +81,8 @@ def read_recipe_file(path: Path) -> dict[str, Any]:
     except (yaml.YAMLError, TypeError, ValueError) as error:
         reason = re.sub(r'\s+in "<byte string>",? (line \d+|position \d+).*(\n .*){0,2}', r" (\1)", str(error))
         raise ValueError(
-            f"{path} cannot be read: {' '.join(reason.split())}. Save it as UTF-8, indent with ordinary spaces, and give "
-            "plain values only, without tags."
+            f"{path} cannot be read: {' '.join(reason.split())}. Save it as UTF-8, indent with ordinary spaces, "
+            "and give plain values only, without tags."
         ) from error
     try:
         if not isinstance(values, dict) or not values:

@@ -41,8 +41,8 @@ ROAMING = {"n_old_goals": 10, "frontier": 0.75, "sharpness": 4.0, "max_stride": 
 class GoalGANSampler(GoalSampler):
     """An LSGAN that learns to generate goals of intermediate difficulty, mixed with old goals.
 
-    By default ``n_old_goals``, ``frontier``, ``sharpness`` and ``max_stride`` are 100, 0.35, 1 and 2. They are 10, 0.75,
-    4 and 0.05 where an off-policy model from ``recommended`` goes on after a goal that is no object.
+    By default ``n_old_goals``, ``frontier``, ``sharpness`` and ``max_stride`` are 100, 0.35, 1 and 2. They are 10,
+    0.75, 4 and 0.05 where an off-policy model from ``recommended`` goes on after a goal that is no object.
 
     :param r_min: Lowest success rate of an intermediate goal
     :param r_max: Highest success rate of an intermediate goal
