@@ -181,7 +181,7 @@ def explaining(recipe: Recipe) -> Iterator[None]:
     # SB3 refuses arguments with assertions, and torch with RuntimeError.
     except (TypeError, AssertionError, AttributeError, LookupError, RuntimeError, gym.error.Error) as error:
         raise ValueError(
-            f"{recipe.name} cannot be built: {type(error).__name__}: {str(error).rstrip('. ')}. "
+            f"{recipe.name} cannot be built: {type(error).__name__}: {str(error).rstrip('.? ')}. "
             "Check the env's id and the settings that you gave."
         ) from error
 

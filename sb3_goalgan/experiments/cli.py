@@ -3,8 +3,8 @@
 import math
 import os
 import sys
-from collections.abc import Sequence
-from contextlib import redirect_stdout
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -255,7 +255,7 @@ def check(
     if config:
         from sb3_goalgan.experiments.recipe_file import starter
 
-        with redirect_stdout(sys.stderr):  # What the env prints must not end up in the file.
+        with _printing_to_stderr():  # What the env prints must not end up in the file.
             recipe, _ = _choose(env_id, algorithm, None, None, ())
         print(starter(recipe), end="")
         return
@@ -301,6 +301,19 @@ def _unused_folder(first_choice: Path) -> Path:
         number += 1
         folder = first_choice.with_name(f"{first_choice.name}-{number}")
     return folder
+
+
+@contextmanager
+def _printing_to_stderr() -> Iterator[None]:
+    """Simulators print from C too, which goes by the descriptor."""
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(stdout, 1)
+        os.close(stdout)
 
 
 def _say(text: str) -> None:

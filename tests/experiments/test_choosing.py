@@ -1,5 +1,7 @@
 """From an env's id, or a file, to a recipe."""
 
+import os
+
 import pytest
 
 from sb3_goalgan.experiments import build
@@ -105,6 +107,8 @@ def test_wrappers_apply_from_the_inside_out_and_can_give_an_env_its_goals(tmp_pa
 
 
 @pytest.mark.parametrize("env_id", [WALKER, "MountainCarContinuous-v0"])
-def test_the_file_that_check_prints_trains_as_the_id_does(env_id, tmp_path, capsys):
+def test_the_file_that_check_prints_trains_as_the_id_does(env_id, tmp_path, capfd, monkeypatch):
+    make = build.make_wrapped
+    monkeypatch.setattr(build, "make_wrapped", lambda recipe: os.write(1, b"a simulator's banner\n") and make(recipe))
     main(["check", env_id, "--config"])
-    assert from_file(tmp_path, capsys.readouterr().out) == choose(env_id, {})[0]
+    assert from_file(tmp_path, capfd.readouterr().out) == choose(env_id, {})[0]
