@@ -22,13 +22,13 @@ def save_run_figures(folder: RunFolder, progress: Progress, trail: Trail) -> Non
         progress.scorer.figure().savefig(folder.path / "coverage.png")
     if (facts := trail.facts) is None or not trail.visits:
         return
-    space = facts.space if progress.curriculum is None else progress.curriculum.sampler.space
+    # The newest of a stack of frames comes last.
+    visits = np.array(trail.visits)[:, [0, *range(-facts.space.n_dims, 0)]]
+    space = facts.space.grown_to(visits[:, 1:], facts.open_axes)
     # Without a curriculum there are no goals to draw, but the states are worth as much.
     times = np.linspace(0, progress.model.num_timesteps, GIF_FRAMES + 1, dtype=int)[1:].tolist()
     frames = trail.frames or [LabelledGoals(steps, *np.empty((3, 0, space.n_dims))) for steps in times]
     panels = [frames[index] for index in np.unique(np.rint(_PANEL_TIMES * (len(frames) - 1)).astype(int))]
-    # The newest of a stack of frames comes last.
-    visits = np.array(trail.visits)[:, [0, *range(-space.n_dims, 0)]]
     plot_trail(panels, visits, facts.task_goals, space, facts.walls).savefig(folder.goals_picture)
     if trail.frames:
         shown = frames[:: -(-len(frames) // GIF_FRAMES)]

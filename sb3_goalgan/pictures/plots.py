@@ -109,7 +109,7 @@ def plot_curves(groups: Mapping[str, Sequence[np.ndarray]]) -> Figure:
             scores = np.array([np.interp(x, curve[:, column], curve[:, 2]) for curve in curves])
             (line,) = axes.plot(x, np.median(scores, axis=0), marker="o" if len(x) == 1 else None)
             axes.fill_between(x, scores.min(0), scores.max(0), color=line.get_color(), alpha=0.15, linewidth=0)
-        axes.set(xlabel=unit, xlim=(0, None), ylim=(0, 1.02) if are_shares else None)
+        axes.set(xlabel=unit, xlim=(0, None), ylim=(-0.02, 1.02) if are_shares else None)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid(alpha=0.3)
     figure.axes[0].set_ylabel("score")
