@@ -210,7 +210,8 @@ def test_a_sweep_survives_a_failure_skips_what_is_done_and_is_reported(tmp_path)
     assert cli(*(arg for arg in args if arg != "broken")).returncode == 0
     assert done == {path: path.stat().st_mtime_ns for path in done}
     assert "other settings" in cli(*args, "--steps", 1280).stderr
-    assert "as point-spiral-ddpg, uniform | 2 | 640 |" in cli("report", tmp_path, "--out", tmp_path / "report").stdout
+    row = "| PointMaze-v0, as point-spiral-ddpg, uniform | 2 | 640 |"
+    assert row in cli("report", tmp_path, "--out", tmp_path / "report").stdout
     assert (tmp_path / "report/curves.png").exists()
 
 
