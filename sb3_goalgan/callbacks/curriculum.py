@@ -112,6 +112,7 @@ class CurriculumCallback(BaseCallback):
 
         learner.prepare(model, self.state.facts)
         self.state.pace = learner.pace_of(model)
+        self.state.waits_for_mastery = learner.is_recommended_on_policy(model)
         self.state.offer()
         learner.share_round(model, self.state)
         if saved is None or model.num_timesteps == 0 or not was_surveyed:

@@ -9,6 +9,7 @@ from sb3_goalgan.curriculum import Curriculum
 from sb3_goalgan.curriculum.options import Pace
 from sb3_goalgan.goals import EnvFacts
 from sb3_goalgan.learners.features import GoalFeatures
+from sb3_goalgan.learners.measured_features import MeasuredFeatures
 from sb3_goalgan.learners.measuring_buffer import MeasuringBuffer, stride_for
 from sb3_goalgan.replay.buffer import HindsightReplayBuffer
 from sb3_goalgan.sacx import SACX
@@ -53,6 +54,11 @@ def pace_of(model: BaseAlgorithm) -> Pace | None:
         return None
     assert model.env is not None
     return Pace(stride_for(buffer.horizon) * action_repeat_of(model.env), buffer.goal_is_object)
+
+
+def is_recommended_on_policy(model: BaseAlgorithm) -> bool:
+    extractor = getattr(model.policy, "features_extractor", None)
+    return isinstance(extractor, MeasuredFeatures) and extractor.measures_itself
 
 
 def share_round(model: BaseAlgorithm, curriculum: Curriculum) -> None:

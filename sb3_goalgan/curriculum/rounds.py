@@ -56,6 +56,9 @@ class Curriculum:
         self.advisor = Advisor()
         #: A learner that relabels may set it. Rounds are then shorter, and episodes go on after their goal.
         self.pace: Pace | None = None
+        #: An on-policy learner may set it, since a failed episode is long and teaches it little. The env's own goals
+        #: then keep their least share until half of them are reached.
+        self.waits_for_mastery = False
         #: The recent goals by label: easy, intermediate and hard.
         self.labelled: dict[str, np.ndarray] = {}
         #: Summed over all rounds, but for ``round_steps``.
@@ -82,7 +85,8 @@ class Curriculum:
     @property
     def task_share(self) -> float:
         """The share of episodes that keep the env's own goal."""
-        return self._steering.task_share if self.options.task_share is None else self.options.task_share
+        fixed = self.options.task_share
+        return self._steering.task_share(self.waits_for_mastery) if fixed is None else fixed
 
     @property
     def task_success(self) -> float:

@@ -33,11 +33,13 @@ class Steering:
     def success_rate(self) -> float:
         return float(self.successes.sum() / WINDOW)
 
-    @property
-    def task_share(self) -> float:
+    def task_share(self, waits_for_mastery: bool) -> float:
         """Squaring keeps most episodes for the curriculum while much of the task is still out of reach."""
-        within_reach = max(np.mean(self.distances == 0), self.success_rate)
-        return float(LEAST_SHARE + (GREATEST_SHARE - LEAST_SHARE) * within_reach**2)
+        if waits_for_mastery:
+            within_reach = max(2 * self.success_rate - 1, 0)
+        else:
+            within_reach = max(float(np.mean(self.distances == 0)), self.success_rate)
+        return LEAST_SHARE + (GREATEST_SHARE - LEAST_SHARE) * within_reach**2
 
     def track(self, episodes: Episodes, space: GoalSpace) -> None:
         own = episodes[episodes.sources == Source.TASK]

@@ -29,12 +29,13 @@ class MeasuredFeatures(GoalFeatures):
     :param observation_space: A goal env's space
     :param space: The fields of the env's :class:`~sb3_goalgan.GoalSpace`
     :param n_frequencies: Scales of the sines and cosines of both goals
-    :param measures_itself: Whether the first batch in training mode gives the scales. Otherwise the buffer does.
+    :param measures_itself: Whether the scales are a mean over the first batch of every update. Otherwise the buffer
+        gives them, once.
     """
 
     typical: th.Tensor
     gain: th.Tensor
-    is_measured: th.Tensor
+    n_measurements: th.Tensor
     #: Whether the goal is an object, and where the effector's entries and the object's axes start, or -1.
     scene: th.Tensor
 
@@ -54,12 +55,17 @@ class MeasuredFeatures(GoalFeatures):
         n_entries = sum(gym.spaces.flatdim(vectors[key]) for key in self._state_keys)
         self.register_buffer("typical", th.zeros(n_entries))
         self.register_buffer("gain", th.ones(n_entries))
-        self.register_buffer("is_measured", th.tensor(False))
+        self.register_buffer("n_measurements", th.tensor(0))
+        self._is_new_update = False
         self.register_buffer("scene", th.tensor([0, -1, -1]))
         self._size = position_size(len(space["low"]))
         n_waves = 4 * len(self.centre) * n_frequencies
         self._n_spare = max(n_waves, 0 if measures_itself else self._size)
         self._features_dim += self._n_spare - n_waves + _IMAGE_FEATURES * len(images)
+
+    @property
+    def is_measured(self) -> bool:
+        return bool(self.n_measurements)
 
     @property
     def goal_is_object(self) -> bool:
@@ -81,17 +87,24 @@ class MeasuredFeatures(GoalFeatures):
         sizes = np.square(away).mean(0) / np.maximum(away.mean(0), 1e-30)
         # An entry that has not moved yet may later, and would then drown the others.
         floor = np.maximum(0.02 * np.median(sizes[sizes > 0]) if sizes.any() else 1, 1e-4 * np.abs(states).max(0))
-        self.typical.copy_(th.as_tensor(states.mean(0)))
-        self.gain.copy_(th.as_tensor(1 / np.maximum(sizes, floor)))
-        self.is_measured.fill_(True)
+        self.n_measurements += 1
+        weight = 1 / int(self.n_measurements)
+        self.typical.lerp_(self.typical.new_tensor(states.mean(0)), weight)
+        self.gain.reciprocal_().lerp_(self.gain.new_tensor(np.maximum(sizes, floor)), weight).reciprocal_()
         self.scene[0] = goal_is_object
 
     def set_contact(self, contact: Contact) -> None:
         self.scene[1:] = th.tensor([contact.effector.start, contact.target.start])
 
+    def train(self, mode: bool = True) -> "MeasuredFeatures":
+        self._is_new_update = mode
+        return super().train(mode)
+
     def forward(self, observations: dict[str, th.Tensor]) -> th.Tensor:
         state = self.state(observations)
-        if self.measures_itself and self.training and not self.is_measured:
+        if self.measures_itself and self._is_new_update:
+            # An untrained policy hardly moves, so its scales alone would clip most of what a trained one sees.
+            self._is_new_update = False
             self.measure(state.cpu().numpy(), goal_is_object=False)
         goals, direction, errors = self.goal_inputs(observations)
         absolute = th.cat([(state - self.typical) * self.gain, goals], dim=1)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sb3_goalgan.arguments import check_choice, check_count, check_number
-from sb3_goalgan.goals import Episodes, GoalSpace
+from sb3_goalgan.goals import Episodes, GoalSpace, Source
 from sb3_goalgan.samplers.archive import Archive
 from sb3_goalgan.samplers.base import GoalSampler
 from sb3_goalgan.samplers.difficulty import Difficulty
@@ -133,8 +133,10 @@ class GoalGANSampler(GoalSampler):
         visited = self.explored.add(episodes)
         labelled = ~np.isnan(success_rates)
         if len(self._targets):
+            # The env's own goals may be far harder or easier than ours, so they say nothing of our stride.
+            if self.frontier and (ours := labelled & (episodes.sources != Source.TASK)).any():
+                self.explored.adapt_stride(success_rates[ours].mean())
             if self.frontier and labelled.any():
-                self.explored.adapt_stride(success_rates[labelled].mean())
                 self._n_failed_rounds = 0 if episodes.successes[labelled].any() else self._n_failed_rounds + 1
             intermediate = self.is_positive(success_rates)
             metrics = self._fit(self._positives(episodes.goals[intermediate]), episodes.goals[labelled & ~intermediate])

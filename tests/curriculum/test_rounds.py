@@ -10,6 +10,7 @@ from sb3_goalgan import CurriculumWarning, GoalSpace, GoalWrapper
 from sb3_goalgan.curriculum import Curriculum, RoundOptions
 from sb3_goalgan.curriculum.onward import plan_exploration
 from sb3_goalgan.curriculum.options import Pace
+from sb3_goalgan.curriculum.steering import Steering
 from sb3_goalgan.goals.exploration import Exploration
 from sb3_goalgan.goals.tracker import GoalPool
 from sb3_goalgan.samplers import make_sampler
@@ -47,6 +48,13 @@ def test_goals_spread_to_the_envs_own_and_the_distance_to_those_falls_to_zero():
     assert distances == sorted(distances, reverse=True)
     assert distances[-1] == 0 < distances[0]
     assert history[-1]["curriculum/task_share"] == pytest.approx(0.9)
+
+
+@pytest.mark.parametrize(("n_reached", "share"), [(0, 0.1), (25, 0.1), (40, 0.388), (50, 0.9)])
+def test_a_learner_that_waits_for_mastery_gets_the_envs_own_goals_by_its_success_alone(n_reached, share):
+    all_visited = Steering(np.zeros((4, 2)), np.zeros(4), np.arange(50) < n_reached)
+    assert all_visited.task_share(waits_for_mastery=True) == pytest.approx(share)
+    assert all_visited.task_share(waits_for_mastery=False) == pytest.approx(0.9)
 
 
 @pytest.mark.parametrize(

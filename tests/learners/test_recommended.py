@@ -102,6 +102,32 @@ def test_worked_rules(horizon, gamma, stride, declared):
     assert (settings["replay_buffer_kwargs"]["n_steps"], settings["action_noise"].theta) == (stride, 1 / stride)
 
 
+def test_on_policy_scales_are_the_mean_over_the_first_batch_of_each_update():
+    env = envs()
+    policy = PPO(env=env, **recommended(PPO, env)).policy
+    features, obs = policy.features_extractor, policy.obs_to_tensor(env.reset())[0]
+
+    def show(centre, spread):
+        rows = th.tensor([[centre - spread], [centre + spread]])
+        features(obs | {"observation": rows.expand_as(obs["observation"])})
+
+    show(50.0, 50.0)  # A model that has just been built or loaded is in training mode, but in no update.
+    for centre, spread in ((1.0, 1.0), (5.0, 3.0)):
+        policy.set_training_mode(True)
+        show(centre, spread)
+        show(50.0, 50.0)
+        policy.set_training_mode(False)
+        show(50.0, 50.0)
+    assert (features.typical == 3).all() and (features.gain == 0.5).all()
+
+
+@pytest.mark.parametrize("algorithm", [PPO, DDPG])
+def test_only_an_on_policy_learner_waits_for_mastery(algorithm):
+    env, callback = envs(), GoalGANCallback()
+    algorithm(env=env, **recommended(algorithm, env)).learn(0, callback)
+    assert callback.state.waits_for_mastery == (algorithm is PPO)
+
+
 def test_a_new_discount_reaches_the_returns_and_the_range_of_values():
     model = briefly(DDPG, envs(Mover), gamma=0.75)
     assert model.replay_buffer.sample(300).rewards.min() == -(1 + 0.75 + 0.75**2)

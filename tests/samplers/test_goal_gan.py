@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch as th
 
-from sb3_goalgan.goals import GoalSpace
+from sb3_goalgan.goals import GoalSpace, Source
 from sb3_goalgan.samplers import GoalGANSampler
 from sb3_goalgan.samplers.difficulty import success_rates
 from sb3_goalgan.samplers.lsgan import NOISE_SKIP
@@ -116,6 +116,16 @@ def test_sharpness_moves_the_first_goals_out_to_the_edge_of_what_was_visited():
         play_round(sampler, 4)
         radii.append(np.median(np.linalg.norm(new_goals(sampler), axis=1)))
     assert radii[0] + 0.4 < radii[1] < 4.3
+
+
+@pytest.mark.parametrize("ours_are_reached", [False, True])
+def test_the_stride_follows_the_samplers_goals_and_not_the_envs_own(ours_are_reached):
+    sampler = started(gan_steps=2)
+    play_round(sampler, 4)
+    sources = np.where(np.arange(100) < 10, Source.CURRICULUM, Source.TASK)
+    reached = (sources == Source.CURRICULUM) == ours_are_reached
+    episodes = replace(straight_episodes(sampler.propose()[:100], 4), sources=sources, successes=reached)
+    assert (sampler.update(episodes, reached.astype(float))["gan/stride"] > 1) == ours_are_reached
 
 
 def test_goals_fall_back_while_none_is_reached_and_move_out_again_once_some_are():
