@@ -15,7 +15,7 @@ TASKS = {
     "FetchPush": ("gymnasium_robotics:FetchPush-v4", 100_000, 5000),
     "FetchPickAndPlace": ("gymnasium_robotics:FetchPickAndPlace-v4", 200_000, 10_000),
     "FetchPickInAir": ("benchmarks.air_pick:FetchPickInAir-v0", 150_000, 10_000),
-    "FetchSlide": ("gymnasium_robotics:FetchSlide-v4", 400_000, 50_000),
+    "FetchSlide": ("gymnasium_robotics:FetchSlide-v4", 800_000, 50_000),
     "PandaPush": ("panda_gym:PandaPush-v3", 100_000, 10_000),
     "PandaPickAndPlace": ("panda_gym:PandaPickAndPlace-v3", 200_000, 10_000),
     "PandaStack": ("panda_gym:PandaStack-v3", 1_000_000, 50_000),
@@ -29,13 +29,16 @@ TASKS = {
     "Park": ("user_envs:Park-v0", 120_000, 5000),
     "DeepPark": ("user_envs:DeepPark-v0", 300_000, 10_000),
 }
+#: The score at which a run stops, where it is not 0.9.
+TARGETS = {"FetchSlide": 0.6, "AntMaze_UMaze": 0.6}
 
 
 def recipe_for(task, algorithm="ddpg", trials=False):
     env_id, steps, eval_every = TASKS[task]
     test = "reached" if "Maze" in task else "success"
     name = task if algorithm == "ddpg" else f"{task}, {algorithm.upper()}"
-    recipe = Recipe(name, env_id, algorithm, steps, 8, eval_every, test=test, stop_at=0.9, recommended=True)
+    target = TARGETS.get(task, 0.9)
+    recipe = Recipe(name, env_id, algorithm, steps, 8, eval_every, test=test, stop_at=target, recommended=True)
     return recipe.changed({"name": f"{name}, labels from trials", "n_label_envs": 8}) if trials else recipe
 
 

@@ -1,28 +1,33 @@
 """The studies in benchmarks/, and the manual's tables of their results."""
 
 import runpy
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from sb3_goalgan.experiments import build
+from sb3_goalgan.experiments.recipes import RECIPES
 from sb3_goalgan.experiments.run_folder import recipe_of
 
 ROOT = Path(__file__).parents[1]
-STUDIES = runpy.run_path(str(ROOT / "benchmarks/variants.py"))["STUDIES"]
 TABLES = runpy.run_path(str(ROOT / "benchmarks/update_results.py"))
 PAGES = {page.name: page.read_text(encoding="utf-8") for page in sorted((ROOT / "docs").glob("*.md"))}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("study", STUDIES)
-def test_the_variants_all_build(study):
-    if study in ("maze-peer", "push-peer"):
-        pytest.importorskip("gymnasium_robotics")
-    recipes = list(STUDIES[study]())
-    assert len({recipe.name for recipe in recipes}) == len(recipes)
-    for recipe in recipes:
+@pytest.mark.parametrize("study", ["spiral-ablation", "ant-ablation", "ant-umaze", "point-6d"])
+def test_the_recorded_recipes_of_a_tuned_study_still_build(study):
+    recipes = {str(recipe): recipe for recipe in map(recipe_of, TABLES["select"](study).values())}
+    assert len(recipes) > 3
+    for recipe in recipes.values():
         build.check(recipe)
+
+
+def test_the_results_of_the_built_in_recipes_are_current():
+    for study in ("recipes", "recipes-ant", "spiral-samplers"):
+        for recipe in map(recipe_of, TABLES["select"](study).values()):
+            assert replace(recipe, stop_at=None, sampler="goal-gan") == RECIPES[recipe.name]
 
 
 @pytest.mark.parametrize("page", [name for name, text in PAGES.items() if "<!-- report " in text])

@@ -1,8 +1,8 @@
 """Files saved at format version 1 must open, whole, in every later release.
 
 `formats_v1.zip` holds what `save_examples` wrote then, and a short run of point-2d-ppo. `formats_v1_more.zip` holds
-what `save_more_examples` wrote with the same release, where `main` was in `sb3_goalgan.cli`. Never write either again:
-add a new archive for a new version.
+what `save_more_examples` wrote with the same release and its recipes, where `main` was in `sb3_goalgan.cli`. Never
+write either again: add a new archive for a new version.
 """
 
 import json

@@ -51,7 +51,7 @@ class CurriculumCallback(BaseCallback):
     :param label_noise: Action noise in those episodes, as a share of half the action range, for a policy that is
         deterministic
     :param task_share: Share of episodes that keep the env's own goal. By default it rises from 0.1 to 0.9 as those
-        goals come within reach.
+        goals come within reach, or for an on-policy model from ``recommended``, as they are mastered.
     :param explore_after_goal: Whether an episode that reaches its goal goes on, to further goals. It is meant
         for learners that relabel, and is on by default for an off-policy model from ``recommended``.
     :param verbose: SB3's verbosity

@@ -1,4 +1,4 @@
-"""Goal features for gymnasium-robotics' Fetch envs that have a block."""
+"""Goal features for gymnasium-robotics' Fetch envs that have a block. Models of 0.1.0's fetch-push-sac load them."""
 
 from typing import Any
 

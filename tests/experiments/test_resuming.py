@@ -15,7 +15,7 @@ from sb3_goalgan.experiments.cli import main
 
 #: Checkpoints come every 400 steps.
 TINY = ["point-2d-ppo", "--sampler", "uniform", "--steps", 1600, "--checkpoint-seconds", 0, "--set", "n_envs=2"]
-TINY += ["--set", "learner.batch_size=40", "learner.policy_kwargs.net_arch=[8]"]
+TINY += ["--set", "learner.n_steps=20", "learner.batch_size=40", "learner.policy_kwargs.net_arch=[8]"]
 
 
 def cli(*args):
@@ -67,7 +67,7 @@ def test_settings_are_remembered_unless_given(options, threads, stopped):
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [
-        ('"gae_lambda": 1.0', '"gae_lambda": 0.5', r"learner\.gae_lambda from 1\.0 to 0\.5"),
+        ('"n_steps": 20', '"n_steps": 10', r"learner\.n_steps from 20 to 10"),
         ('"n_dims": 2', '"n_dims": 3', r"env\.n_dims from 2 to 3"),
         ('"n_envs": 2', '"n_envs": 4', "n_envs from 2 to 4"),
         ('"seed": 0', '"seed": 5', "seed from 0 to 5"),

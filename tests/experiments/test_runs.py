@@ -24,12 +24,15 @@ from sb3_goalgan.experiments.run_folder import RunFolder
 
 COMMAND = [sys.executable, "-m", "sb3_goalgan"]
 QUIET = ["--threads", "1", "--no-progress-bar"]
-#: The demo's recipe in a small U-maze.
+#: The spiral's recipe in a small U-maze, with few updates.
 SMALL = [
     "point-spiral-ddpg",
     "--set",
     "env_id=sb3_goalgan/PointMaze-v0",
     "eval_every=5000",
+    "n_envs=32",
+    "learner.train_freq=4",
+    "learner.gradient_steps=8",
     "learner.learning_starts=1000",
     "curriculum.round_steps=1000",
 ]
@@ -117,12 +120,12 @@ def test_train_never_overwrites_a_run(run):
         (["train", "point-spiral-ppo", "--set", "test_task=reach"], "'reach'. Choose one of: main"),
         (["train", "point-2d-ppo", "--set", "learner.normalize_advantage=nope"], "'nope'. Give true or false"),
         (["train", "point-2d-ppo", "--set", "learner.n_epochs=2.5"], "`learner.n_epochs` is 2.5"),
-        (["train", "point-2d-ppo", "--set", "learner.gamma=NaN"], "`learner.gamma` is nan"),
+        (["train", "point-2d-ppo", "--set", "learner.gae_lambda=NaN"], "`learner.gae_lambda` is nan"),
         (["train", "point-2d-ppo", "--set", "learner.learning_rate=[1e-3]"], "as a pair"),
         (["train", "point-2d-ppo", "--set", "learner.policy_kwargs.ortho_init=nah"], "policy_kwargs.ortho_init"),
         (["train", "point-2d-ppo", "--set", "curriculum.explore_after_goal=never"], "explore_after_goal"),
         (["train", "point-2d-ppo", "--set", "learner.batch_size=1", "learner.normalize_advantage=1"], "batch"),
-        (["train", "point-2d-ppo", "--set", "learner.gamma.x=1"], "`gamma` is 0.85, with no parts"),
+        (["train", "point-2d-ppo", "--set", "learner.n_steps.x=1"], "`n_steps` is 64, with no parts"),
         (["train", "point-2d-ppo", "--set", "test_rollouts=0"], "`test_rollouts` is 0"),
         (["train", "point-2d-ppo", "--set", "env=3"], "`env` is 3"),
         (["train", "point-2d-ppo", "--set", "env_id=Pendulum-v1", "env={}"], "AsGoalEnv"),
