@@ -50,7 +50,7 @@ def test_every_study_has_its_table():
 
 def test_the_results_of_one_configuration_differ_only_in_their_env():
     recipe_for = runpy.run_path(str(ROOT / "benchmarks/any_env.py"))["recipe_for"]
-    for study, trials in (("any-env", False), ("park-labels", True)):
+    for study, trials in (("any-env", False), ("fetch-slide", False), ("park-labels", True)):
         for result in TABLES["select"](study).values():
             assert recipe_of(result) == recipe_for(result["name"].partition(",")[0], trials=trials)
             assert not any(result["recipe"][part] for part in ("learner", "sampler_options", "curriculum"))
