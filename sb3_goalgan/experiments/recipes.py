@@ -52,8 +52,14 @@ def _point_nd(n_dims: int) -> Recipe:
         n_envs=16,
         # One step moves the point by a small part of the tolerance.
         action_repeat=10,
-        # The rule's value for 16 envs. It is fixed so that a trial on fewer envs has short rollouts too.
-        learner={"n_steps": 64},
+        # An episode is then only 20 actions, and the best policy is simple: short rollouts, and one layer.
+        learner={
+            "n_steps": 20,
+            "batch_size": 64,
+            "policy_kwargs": {"net_arch": [128], "activation_fn": "torch.nn:Tanh"},
+        },
+        # In many dimensions a rarely visited state is seldom hit again, so the goals start easy and stay near old ones.
+        sampler_options={"frontier": 0.1, "start": "radius", "start_radius": 1.5, "n_old_goals": 200},
     )
 
 

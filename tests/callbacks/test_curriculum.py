@@ -253,7 +253,7 @@ def test_the_gan_beats_uniform_goals_where_little_of_the_box_can_be_reached():
     for sampler in ("goal-gan", "uniform"):
         recipe = RECIPES["point-6d-ppo"].with_sampler(sampler)
         model = build.make_model(recipe, build.make_env(recipe, recipe.n_envs), seed=0, device="cpu")
-        scores[sampler] = build.make_scorer(recipe, 1).score(model.learn(50_000, build.make_curriculum(recipe, 1)))
+        scores[sampler] = build.make_scorer(recipe, 1).score(model.learn(30_000, build.make_curriculum(recipe, 1)))
     assert scores["goal-gan"] > 0.6
     assert scores["uniform"] < 0.25
 

@@ -15,7 +15,7 @@ from sb3_goalgan.experiments.cli import main
 
 #: Checkpoints come every 400 steps.
 TINY = ["point-2d-ppo", "--sampler", "uniform", "--steps", 1600, "--checkpoint-seconds", 0, "--set", "n_envs=2"]
-TINY += ["--set", "learner.n_steps=20", "learner.batch_size=40", "learner.policy_kwargs.net_arch=[8]"]
+TINY += ["--set", "learner.batch_size=40", "learner.policy_kwargs.net_arch=[8]"]
 
 
 def cli(*args):

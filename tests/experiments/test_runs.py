@@ -125,7 +125,7 @@ def test_train_never_overwrites_a_run(run):
         (["train", "point-2d-ppo", "--set", "learner.policy_kwargs.ortho_init=nah"], "policy_kwargs.ortho_init"),
         (["train", "point-2d-ppo", "--set", "curriculum.explore_after_goal=never"], "explore_after_goal"),
         (["train", "point-2d-ppo", "--set", "learner.batch_size=1", "learner.normalize_advantage=1"], "batch"),
-        (["train", "point-2d-ppo", "--set", "learner.n_steps.x=1"], "`n_steps` is 64, with no parts"),
+        (["train", "point-2d-ppo", "--set", "learner.n_steps.x=1"], "`n_steps` is 20, with no parts"),
         (["train", "point-2d-ppo", "--set", "test_rollouts=0"], "`test_rollouts` is 0"),
         (["train", "point-2d-ppo", "--set", "env=3"], "`env` is 3"),
         (["train", "point-2d-ppo", "--set", "env_id=Pendulum-v1", "env={}"], "AsGoalEnv"),
