@@ -37,7 +37,7 @@ _ANT_OFF_POLICY = {
 
 
 def _goal_task(task: str, env_id: str, algorithm: str, steps: int, eval_every: int, **more: Any) -> Recipe:
-    fields = {"n_envs": 8, "recommended": True} | more
+    fields: dict[str, Any] = {"n_envs": 8, "recommended": True} | more
     return Recipe(f"{task}-{algorithm}", env_id, algorithm, steps, eval_every=eval_every, **fields)
 
 
