@@ -18,11 +18,11 @@ TASKS = {
     "FetchSlide": ("gymnasium_robotics:FetchSlide-v4", 800_000, 50_000),
     "PandaPush": ("panda_gym:PandaPush-v3", 100_000, 10_000),
     "PandaPickAndPlace": ("panda_gym:PandaPickAndPlace-v3", 200_000, 10_000),
-    "PandaStack": ("panda_gym:PandaStack-v3", 1_000_000, 50_000),
+    "PandaStack": ("panda_gym:PandaStack-v3", 400_000, 50_000),
     "PointMaze_Large": ("gymnasium_robotics:PointMaze_Large-v3", 210_000, 15_000),
     "AntMaze_UMaze": ("gymnasium_robotics:AntMaze_UMaze-v5", 3_000_000, 250_000),
     "HandReach": ("gymnasium_robotics:HandReach-v3", 100_000, 10_000),
-    "HandBlockRotateZ": ("gymnasium_robotics:HandManipulateBlockRotateZ-v1", 1_000_000, 50_000),
+    "HandBlockRotateZ": ("gymnasium_robotics:HandManipulateBlockRotateZ-v1", 400_000, 50_000),
     "parking": ("highway_env:parking-v0", 30_000, 10_000),
     # Small envs of the kind that users write. They are not in this repository.
     "ArmPush": ("user_envs:ArmPush-v0", 60_000, 2500),
