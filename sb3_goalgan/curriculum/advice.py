@@ -3,12 +3,20 @@
 import warnings
 from collections import deque
 
+import numpy as np
+
 from sb3_goalgan.goals import Episodes, GoalSpace, Source
 
 #: Rounds in a row that a symptom must last.
 PATIENCE = 12
 #: Rounds without coming nearer to the env's own goals, at the least, after which the curriculum has stalled.
 STALL_ROUNDS = 30
+#: Below this rate of success over that many rounds, an agent is not learning.
+HOPELESS_SUCCESS = 0.05
+_BLAME_LEARNER = (
+    "The agent misses most of its goals, so the learner is what holds it back. Build it with `recommended`, or give it "
+    "more updates for each step."
+)
 #: Steps of one env after which an episode counts as endless.
 ENDLESS_STEPS = 20_000
 
@@ -24,6 +32,7 @@ class Advisor:
         self._history: deque[dict[str, bool]] = deque(maxlen=PATIENCE)
         self._given: set[str] = set()
         self._task_distances: list[float] = []
+        self._outcomes: deque[np.ndarray] = deque(maxlen=STALL_ROUNDS)
 
     def review(self, episodes: Episodes, space: GoalSpace, task_share: float, task_distance: float) -> None:
         """Look at one round. ``task_distance`` is how far the env's own goals lie from all states visited so far."""
@@ -31,6 +40,7 @@ class Advisor:
         moved = space.distance(episodes.paths[:, :1], episodes.paths).max(1)
         if chosen.any():
             self._review_progress(task_distance, episodes.successes[chosen].mean())
+        self._review_success(task_distance, episodes.successes[episodes.is_telling])
         symptoms = {
             "The agent never moves `achieved_goal` as far as one tolerance from where it starts, so there is nothing "
             "to build a curriculum on. Add action noise or lengthen episodes, and check that `achieved_goal` follows "
@@ -59,12 +69,23 @@ class Advisor:
                 "The agent reaches most of its goals, but finds no new states: the way on may be narrow, or longer "
                 "than an episode. Raise the action noise or the time limit, and check the goal bounds."
                 if success > 0.5
-                else "The agent misses most of its goals, so the learner is what holds it back. Build it with "
-                "`recommended`, or give it more updates for each step."
+                else _BLAME_LEARNER
             )
             self.warn(
                 f"The curriculum has stalled: for {n_rounds} rounds the env's own goals have stayed "
                 f"{task_distance:.1f} tolerances from the states visited. {cause}",
+                topic="stalled",
+            )
+
+    def _review_success(self, task_distance: float, successes: np.ndarray) -> None:
+        """Where episodes start all over the place, the env's own goals are near visited states from the first."""
+        self._outcomes.append(successes)
+        outcomes = np.concatenate(self._outcomes)
+        is_hopeless = len(self._outcomes) == STALL_ROUNDS and outcomes.sum() < HOPELESS_SUCCESS * len(outcomes)
+        if is_hopeless and task_distance <= 1:
+            self.warn(
+                f"The curriculum has stalled: the agent has been near the env's own goals, but in {STALL_ROUNDS} "
+                f"rounds only {outcomes.mean():.0%} of its episodes succeeded. {_BLAME_LEARNER}",
                 topic="stalled",
             )
 

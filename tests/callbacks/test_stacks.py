@@ -70,7 +70,7 @@ STACKS = {
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("error::sb3_goalgan.callbacks.advice.CurriculumWarning")
+@pytest.mark.filterwarnings("error::sb3_goalgan.CurriculumWarning")
 @pytest.mark.parametrize("stack", STACKS)
 def test_wrapper_stacks(stack):
     env, eval_env = STACKS[stack](), STACKS[stack]()

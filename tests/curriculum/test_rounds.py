@@ -68,6 +68,18 @@ def test_a_stall_is_reported_once_with_its_cause(act, cause):
     assert cause in message
 
 
+@pytest.mark.parametrize(("act", "n_stalls"), [(towards_the_goal, 0), (lambda obs: np.ones(2), 1)])
+def test_a_stall_is_reported_where_the_starts_alone_cover_the_envs_own_goals(act, n_stalls, recwarn):
+    def anywhere(rng):
+        return rng.uniform(-3, 3, 2)
+
+    env = GoalWrapper(Mover(start=anywhere, own_goal=anywhere))
+    history = play(env, curriculum_for(env, "uniform", round_episodes=8), 40, act)
+    assert history[-1]["curriculum/task_distance"] < 0.1
+    stalls = [str(warning.message) for warning in recwarn if "stalled" in str(warning.message)]
+    assert ["the learner" in message for message in stalls] == [True] * n_stalls
+
+
 def test_the_env_judges_which_episodes_began_solved():
     env = GoalWrapper(Mover(hits=lambda a, b: np.abs(a - b).max(-1) < 1, horizon=1))
     env.set_goal_pool(GoalPool(np.array([[0.9, 0.9], [1.1, 0]])))
