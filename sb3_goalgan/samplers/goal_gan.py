@@ -140,7 +140,7 @@ class GoalGANSampler(GoalSampler):
                 self._n_failed_rounds = 0 if episodes.successes[labelled].any() else self._n_failed_rounds + 1
             intermediate = self.is_positive(success_rates)
             metrics = self._fit(self._positives(episodes.goals[intermediate]), episodes.goals[labelled & ~intermediate])
-            self.archive.add(episodes.goals[labelled & episodes.successes if self.frontier else labelled])
+            self._remember(episodes[labelled])
         else:
             metrics = self._fit(self._first_positives(visited), visited[:0])
         return {
@@ -186,14 +186,23 @@ class GoalGANSampler(GoalSampler):
         return np.vstack([self._near_start(n_near), visited[: N_TARGETS - n_near]])
 
     def _positives(self, intermediate: np.ndarray) -> np.ndarray:
-        """Mix in rarely visited states. They also stand in when all goals are too easy or too hard."""
-        n_rare = round(N_TARGETS * max(self.frontier, 1 - len(intermediate) / MIN_POSITIVES))
+        n_rare = round(N_TARGETS * self._rare_share(len(intermediate)))
         goals = self.explored.sample_rare(n_rare, self._rarity_power)
         if n_rare < N_TARGETS:
-            # The face of every wall looks intermediate for ever, so well-trodden ground counts for less.
-            weights = self.explored.rarity_at(intermediate) ** bool(self.frontier)
+            weights = self._worth(intermediate)
             goals = np.vstack([goals, self.rng.choice(intermediate, N_TARGETS - n_rare, p=weights / weights.sum())])
         return self._evened_out(goals) if self.frontier else goals
+
+    def _rare_share(self, n_intermediate: int) -> float:
+        """Rarely visited states are mixed in. They also stand in when all goals are too easy or too hard."""
+        return max(self.frontier, 1 - n_intermediate / MIN_POSITIVES)
+
+    def _worth(self, intermediate: np.ndarray) -> np.ndarray:
+        """The face of every wall looks intermediate for ever, so well-trodden ground counts for less."""
+        return self.explored.rarity_at(intermediate) ** bool(self.frontier)
+
+    def _remember(self, episodes: Episodes) -> None:
+        self.archive.add(episodes.goals[episodes.successes] if self.frontier else episodes.goals)
 
     def _evened_out(self, goals: np.ndarray) -> np.ndarray:
         """Resample against crowding. The GAN chose these goals, so it would amplify its own bias and drop a side."""

@@ -9,7 +9,8 @@ from torch import nn
 from sb3_goalgan.networks import Layers, QuickAdam
 
 NOISE_DIMS = 4
-BATCH_SIZE = 64
+#: The positives of a batch, and the most negatives that join them.
+BATCH_SIZE, MAX_NEGATIVES = 64, 32
 #: The targets of eq. 4.5: for fakes and negatives, for positives, and the one that the generator aims at.
 A, B, C = -1.0, 1.0, 0.0
 #: The generator learns this much slower than the discriminator, or it circles between the sides of a ring.
@@ -71,7 +72,7 @@ class LSGAN:
             outweigh the positives no point scores ``C``, and the generator has nothing to move towards.
         :param n_steps: Updates of each network
         """
-        n_negatives = min(BATCH_SIZE // 2, int(np.ceil(BATCH_SIZE * len(negatives) / len(positives))))
+        n_negatives = min(MAX_NEGATIVES, int(np.ceil(BATCH_SIZE * len(negatives) / len(positives))))
         draws = [
             data[self._rng.integers(max(len(data), 1), size=(n_steps, n))]
             for data, n in ((positives, BATCH_SIZE), (negatives, n_negatives))
