@@ -1,5 +1,6 @@
 """The studies in benchmarks/, and the manual's tables of their results."""
 
+import pkgutil
 import runpy
 from dataclasses import replace
 from pathlib import Path
@@ -50,7 +51,20 @@ def test_every_study_has_its_table():
 
 def test_the_results_of_one_configuration_differ_only_in_their_env():
     recipe_for = runpy.run_path(str(ROOT / "benchmarks/any_env.py"))["recipe_for"]
-    for study, trials in (("any-env", False), ("fetch-slide", False), ("park-labels", True)):
+    for study, trials in (("any-env", False), ("fetch-slide", False), ("ant-maze", False), ("park-labels", True)):
         for result in TABLES["select"](study).values():
             assert recipe_of(result) == recipe_for(result["name"].partition(",")[0], trials=trials)
             assert not any(result["recipe"][part] for part in ("learner", "sampler_options", "curriculum"))
+
+
+def test_the_plain_ant_has_no_setting_of_its_own():
+    recipe_for = runpy.run_path(str(ROOT / "benchmarks/plain_ant.py"))["recipe_for"]
+    for result in TABLES["select"]("plain-ant").values():
+        assert recipe_of(result) == recipe_for(result["recipe"]["algorithm"], bool(result["recipe"]["n_label_envs"]))
+        assert not any(result["recipe"][part] for part in ("learner", "sampler_options", "curriculum"))
+
+
+def test_every_departure_names_a_part_that_the_sampler_still_has():
+    for parts in runpy.run_path(str(ROOT / "benchmarks/departures.py"))["REMOVALS"].values():
+        for name, stand_in in parts.items():
+            assert pkgutil.resolve_name(f"sb3_goalgan.samplers.{name}") != stand_in
