@@ -9,10 +9,9 @@ from unittest.mock import patch
 
 import numpy as np
 import tyro
+from in_process import last_evaluation
 
-from sb3_goalgan.experiments import build
 from sb3_goalgan.experiments.cpu import use_cpu_well
-from sb3_goalgan.experiments.progress import Progress
 from sb3_goalgan.experiments.recipe import Recipe
 from sb3_goalgan.experiments.recipes import RECIPES
 from sb3_goalgan.samplers.goal_gan import MIN_POSITIVES
@@ -50,11 +49,7 @@ REMOVALS = {
 
 
 def steps_needed(recipe, seed):
-    model = build.make_model(recipe, build.make_env(recipe, recipe.n_envs), seed, "cpu")
-    curriculum, scorer = build.make_curriculum(recipe, 1), build.make_scorer(recipe, 1)
-    progress = Progress(recipe, curriculum, scorer, {}, verbose=False)
-    model.learn(recipe.steps // recipe.action_repeat, [curriculum, scorer, progress])
-    steps, *_, score = progress.curve[-1]
+    steps, *_, score = last_evaluation(recipe, seed)
     return steps if score >= recipe.stop_at else np.inf
 
 

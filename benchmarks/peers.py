@@ -11,11 +11,11 @@ import sbx
 import stable_baselines3 as sb3
 import tyro
 from any_env import recipe_for
+from in_process import last_evaluation
 from stable_baselines3.common.env_util import make_vec_env
 
 from sb3_goalgan.experiments import build
 from sb3_goalgan.experiments.cpu import use_cpu_well
-from sb3_goalgan.experiments.progress import Progress
 
 #: Each is the layers' width, the batch size, and the steps for each update.
 SETTINGS = {"SB3's sizes": (256, 256, 1), "medium": (256, 256, 4), "our sizes": (128, 128, 4)}
@@ -23,11 +23,7 @@ N_ENVS, PILOT_SECONDS = 8, 5
 
 
 def our_time(recipe, seed):
-    model = build.make_model(recipe, build.make_env(recipe, recipe.n_envs), seed, "cpu")
-    curriculum, scorer = build.make_curriculum(recipe, 1), build.make_scorer(recipe, 1)
-    progress = Progress(recipe, curriculum, scorer, {}, verbose=False)
-    model.learn(recipe.steps, [curriculum, scorer, progress])
-    steps, seconds, _, score = progress.curve[-1]
+    steps, seconds, _, score = last_evaluation(recipe, seed)
     print(f"ours: {score:.2f} after {steps} steps and {seconds:.0f} s", flush=True)
     return seconds
 

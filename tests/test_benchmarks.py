@@ -64,7 +64,8 @@ def test_the_plain_ant_has_no_setting_of_its_own():
         assert not any(result["recipe"][part] for part in ("learner", "sampler_options", "curriculum"))
 
 
-def test_every_departure_names_a_part_that_the_sampler_still_has():
+def test_every_departure_names_a_part_that_the_sampler_still_has(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
     for parts in runpy.run_path(str(ROOT / "benchmarks/departures.py"))["REMOVALS"].values():
         for name, stand_in in parts.items():
             assert pkgutil.resolve_name(f"sb3_goalgan.samplers.{name}") != stand_in
