@@ -14,8 +14,8 @@ STALL_ROUNDS = 30
 #: Below this rate of success over that many rounds, an agent is not learning.
 HOPELESS_SUCCESS = 0.05
 _BLAME_LEARNER = (
-    "The agent misses most of its goals, so the learner is what holds it back. Build it with `recommended`, or give it "
-    "more updates for each step."
+    "The agent misses most of its goals, so the learner is what holds it back. Build it with `recommended`. If you "
+    "have, override its `gradient_steps` or `n_epochs` with more, or try another algorithm."
 )
 #: Steps of one env after which an episode counts as endless.
 ENDLESS_STEPS = 20_000
