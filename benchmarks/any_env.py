@@ -21,6 +21,7 @@ TASKS = {
     "PandaStack": ("panda_gym:PandaStack-v3", 400_000, 50_000),
     "PointMaze_Large": ("gymnasium_robotics:PointMaze_Large-v3", 210_000, 15_000),
     "AntMaze_UMaze": ("gymnasium_robotics:AntMaze_UMaze-v5", 3_000_000, 250_000),
+    "Cheetah": ("benchmarks.cheetah:CheetahGoals-v0", 300_000, 25_000),
     "HandReach": ("gymnasium_robotics:HandReach-v3", 100_000, 10_000),
     "HandBlockRotateZ": ("gymnasium_robotics:HandManipulateBlockRotateZ-v1", 400_000, 50_000),
     "parking": ("highway_env:parking-v0", 30_000, 10_000),

@@ -15,6 +15,7 @@ from sb3_goalgan.goals.port import TrackedEnv
 from sb3_goalgan.goals.tracker import EpisodeTracker
 from sb3_goalgan.seeding import make_rng
 from sb3_goalgan.wrappers.indicator import IndicatorGoals
+from sb3_goalgan.wrappers.spaces import random_actions
 
 
 class Body(ABC):
@@ -137,3 +138,14 @@ class GoalEnv(TaskEnv, IndicatorGoals, TrackedEnv):
 
     def survey_goals(self, thorough: bool = False) -> EnvFacts:
         return self.batch.survey()
+
+    def random_walk(self, seed: int, n_steps: int, hold: bool) -> np.ndarray:
+        body = self.batch.body
+        body.reset(self.row)
+        path = [body.positions(self._rows)[0].astype(float)]
+        for action in random_actions(self.action_space, seed, n_steps, hold):
+            if np.any(body.step(action[None], self._rows)):
+                break
+            path.append(body.positions(self._rows)[0].astype(float))
+        body.reset(self.row)
+        return np.array(path)

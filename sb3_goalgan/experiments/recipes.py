@@ -28,8 +28,6 @@ _ANT_ON_POLICY = {
 _ANT_OFF_POLICY = {
     "learner": {
         **_ANT_FRAME,
-        # One action changes a sparse value by less than the critic's error, so that it alone teaches a poor gait.
-        "replay_buffer_kwargs": {"progress_weight": 0.5},
         # A sixth of the rule's updates, since this simulator's steps are cheap beside them.
         "gradient_steps": 42,
     }

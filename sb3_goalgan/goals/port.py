@@ -1,5 +1,6 @@
 """What a curriculum needs of an env."""
 
+from abc import abstractmethod
 from typing import Any, Protocol
 
 import numpy as np
@@ -57,6 +58,10 @@ class TrackedEnv(CurriculumEnv):
     def measure_horizon(self) -> int:
         """Return the length of the longest of a few random episodes."""
         raise ValueError("This env declares no time limit. Give it one: gymnasium.wrappers.TimeLimit(env, steps).")
+
+    @abstractmethod
+    def random_walk(self, seed: int, n_steps: int, hold: bool) -> np.ndarray:
+        """Return the achieved goals of an unrecorded episode of random actions, or of one that is held throughout."""
 
     def attempt(self, method: str, *arguments: Any) -> Any:
         """Call a method, but return what it raises, which would kill a ``SubprocVecEnv`` worker and hide the cause."""

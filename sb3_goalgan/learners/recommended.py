@@ -14,6 +14,7 @@ from torch import nn
 
 from sb3_goalgan.arguments import check_name, check_number
 from sb3_goalgan.goals import GOAL_KEYS, GoalSpace
+from sb3_goalgan.learners import gait
 from sb3_goalgan.learners.effector import position_size
 from sb3_goalgan.learners.measured_features import MeasuredFeatures
 from sb3_goalgan.learners.measuring_buffer import MeasuringBuffer, stride_for
@@ -39,6 +40,7 @@ class _Env:
     """What the rules are over."""
 
     vec_env: VecEnv
+    port: VecGoalEnv
     space: GoalSpace
     horizon: int
 
@@ -60,23 +62,26 @@ def recommended(algorithm: type[BaseAlgorithm], env: gym.Env | VecEnv, **overrid
     :param env: A goal env, or a ``VecEnv`` of them
     :param overrides: Any argument of the constructor. ``policy_kwargs`` and ``replay_buffer_kwargs`` are merged with
         ours. Off-policy, ``effector=("observation", slice(0, 3))`` names what moves the object, and ``effector=False``
-        says that nothing does.
+        says that nothing does. ``gait=False`` turns off the settings for a body that walks.
     """
     name = _stock_name(algorithm)
     is_on_policy = name in ("PPO", "TRPO")
-    known = _parameters(algorithm) + ([] if is_on_policy else ["effector"])
+    known = _parameters(algorithm) + ([] if is_on_policy else ["effector", "gait"])
     for key in overrides:
         check_name(f"override of {name}", key, known)
     facts = _examine(env, name)
-    gamma = check_number("gamma", overrides.pop("gamma", max(1 - 2 / facts.horizon, 0.5)), most=1)
+    if "gamma" in overrides:
+        overrides["gamma"] = check_number("gamma", overrides["gamma"], most=1)
+    settings: dict[str, Any] = {"gamma": max(1 - 2 / facts.horizon, 0.5)}
     if is_on_policy:
-        settings = _on_policy(name, facts)
+        settings |= _on_policy(name, facts)
     else:
-        effector = _effector_entry(overrides.pop("effector", True), facts)
-        settings = _off_policy(name, facts, effector)
+        settings |= _off_policy(name, facts, _effector_entry(overrides.pop("effector", True), facts))
+        if step_length := _gait_step(facts, overrides.pop("gait", True), overrides):
+            _adapt_to_gait(settings, step_length)
         if "n_steps" in overrides:  # SB3 ignores its own where the buffer is not its own.
             settings["replay_buffer_kwargs"]["n_steps"] = overrides.pop("n_steps")
-    return _overridden({**settings, "gamma": gamma}, overrides)
+    return _overridden(settings, overrides)
 
 
 def _off_policy(name: str, env: _Env, effector: bool | int) -> dict[str, Any]:
@@ -110,6 +115,30 @@ def _off_policy(name: str, env: _Env, effector: bool | int) -> dict[str, Any]:
     else:
         settings["ent_coef"], sigma = "auto_0.1", 0.1
     return settings | {"action_noise": PlayNoise(env.n_envs, n_actions, sigma, 1 / env.stride, env.horizon)}
+
+
+def _gait_step(env: _Env, wanted: bool, overrides: dict[str, Any]) -> float | None:
+    """Return how far a random step moves a body that walks, in the goals' units, if our buffer can pay for that."""
+    if not isinstance(wanted, bool):
+        raise ValueError(f"`gait` is {wanted!r}. Give False, or leave it out to have it measured.")
+    can_pay = _is_subclass(overrides.get("replay_buffer_class", MeasuringBuffer), MeasuringBuffer)
+    is_continuous = isinstance(env.vec_env.action_space, gym.spaces.Box)
+    if not (wanted and can_pay and is_continuous and env.horizon >= gait.LEAST_HORIZON):
+        return None
+    speed = gait.gait_speed(env.port.random_walk, env.space)
+    return speed and speed * float(env.space.tolerance.min()) * action_repeat_of(env.vec_env)
+
+
+def _adapt_to_gait(settings: dict[str, Any], step_length: float) -> None:
+    """One action changes a sparse value by less than the critic's error, so replay also pays for coming nearer."""
+    networks, noise = settings["policy_kwargs"], settings["action_noise"]
+    # Noise that lasts breaks the rhythm. Long returns and future goals would pay for the luck of that noise.
+    noise.sigma, noise.theta = min(noise.sigma, 0.2), 1.0
+    settings["replay_buffer_kwargs"] |= {"progress_weight": 0.75 / step_length, "n_steps": 4, "future_share": 0.2}
+    settings |= {"gamma": 0.99, "learning_rate": 6e-4}
+    networks["features_extractor_kwargs"]["n_frequencies"] = 0
+    if "action_penalty" in networks:  # Leaps are paid well, and end in falls.
+        networks["action_penalty"] = 5.0
 
 
 def _on_policy(name: str, env: _Env) -> dict[str, Any]:
@@ -184,7 +213,7 @@ def _examine(env: gym.Env | VecEnv, name: str) -> _Env:
         surveyed = DummyVecEnv([lambda: GoalWrapper(inner.envs[0])])
     port = VecGoalEnv(surveyed)
     space = port.survey_goals().space
-    return _Env(vec_env, space, horizon_of(vec_env) or -(-port.measure_horizon() // action_repeat_of(vec_env)))
+    return _Env(vec_env, port, space, horizon_of(vec_env) or -(-port.measure_horizon() // action_repeat_of(vec_env)))
 
 
 def _check_actions(name: str, space: gym.Space) -> None:

@@ -135,6 +135,9 @@ class GoalWrapper(TrackedWrapper, gym.utils.RecordConstructorArgs):
         self._restore_own_goal()
         return Survey(self.env, self.family, self._judge, self._bounds, self._tolerance).run(thorough)
 
+    def _achieved(self, obs: Observation) -> np.ndarray:
+        return np.array(obs[ACHIEVED])
+
     def _function(self, name: str) -> Callable[..., Any] | None:
         return self.env.get_wrapper_attr(name) if self.env.has_wrapper_attr(name) else None
 

@@ -1,4 +1,7 @@
-"""What an observation space declares about its goals."""
+"""What an env's spaces declare."""
+
+import copy
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -38,6 +41,14 @@ def declared_bounds(space: gym.spaces.Dict) -> tuple[np.ndarray, np.ndarray]:
 def as_stored(goals: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Return a copy of ``goals`` in the env's own type. A cast alone would turn 2.9 into 2."""
     return (goals if dtype.kind == "f" else np.round(goals)).astype(dtype)
+
+
+def random_actions(space: gym.Space, seed: int, n: int, hold: bool = False) -> list[Any]:
+    """Leave the space's own random stream as it is. With ``hold``, all are equal."""
+    space = copy.deepcopy(space)
+    space.seed(seed)
+    first = space.sample()
+    return [copy.copy(first) if hold or not step else space.sample() for step in range(n)]
 
 
 def _bounds(space: gym.Space) -> tuple[np.ndarray, np.ndarray]:

@@ -14,7 +14,7 @@ from sb3_goalgan.goals.facts import N_TASK_GOALS
 from sb3_goalgan.goals.judge import Judge
 from sb3_goalgan.seeding import make_rng
 from sb3_goalgan.wrappers.families import Family
-from sb3_goalgan.wrappers.spaces import as_stored, declared_bounds, goal_dims
+from sb3_goalgan.wrappers.spaces import as_stored, declared_bounds, goal_dims, random_actions
 
 _PLAY_STEPS = 5
 #: A simulator may repeat itself only up to rounding.
@@ -72,9 +72,7 @@ class Survey:
         self._space = cast(gym.spaces.Dict, env.observation_space)
         self._dtype = np.dtype(self._space[DESIRED].dtype)
         self._seeds = make_rng(0, "survey").integers(2**31, size=N_TASK_GOALS).tolist()
-        actions = copy.deepcopy(env.action_space)
-        actions.seed(0)
-        self._plan = [actions.sample() for _ in range(_PLAY_STEPS)]
+        self._plan = random_actions(env.action_space, 0, _PLAY_STEPS)
 
     def run(self, thorough: bool) -> EnvFacts:
         # A reset may be costly, so an env whose bounds and tolerance were given gets three at most.

@@ -15,6 +15,7 @@ from sb3_goalgan.goals.facts import N_TASK_GOALS
 from sb3_goalgan.goals.port import TrackedEnv
 from sb3_goalgan.goals.tracker import EpisodeTracker
 from sb3_goalgan.seeding import make_rng
+from sb3_goalgan.wrappers.spaces import random_actions
 from sb3_goalgan.wrappers.traces import note_random_streams, traceless, unrecorded
 
 #: Where no time limit is declared, random episodes show the horizon: at most this many, and this many steps in each.
@@ -76,6 +77,20 @@ class TrackedWrapper(gym.Wrapper, TrackedEnv):
     def measure_horizon(self) -> int:
         with traceless(self):
             return longest_episode(self.env)
+
+    def random_walk(self, seed: int, n_steps: int, hold: bool) -> np.ndarray:
+        with traceless(self):
+            path = [self._achieved(self.env.reset(seed=seed)[0])]
+            for action in random_actions(self.action_space, seed, n_steps, hold):
+                obs, _, terminated, truncated, _ = self.env.step(action)
+                path.append(self._achieved(obs))
+                if terminated or truncated:
+                    break
+        return np.array(path, dtype=float)
+
+    @abstractmethod
+    def _achieved(self, obs: Any) -> np.ndarray:
+        """Return a copy of the achieved goal in an observation of the env below."""
 
     @abstractmethod
     def _survey(self, thorough: bool) -> EnvFacts: ...

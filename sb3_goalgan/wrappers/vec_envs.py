@@ -85,6 +85,9 @@ class VecGoalEnv(CurriculumEnv):
     def measure_horizon(self) -> int:
         return self._ask_first(TrackedEnv.measure_horizon)
 
+    def random_walk(self, seed: int, n_steps: int, hold: bool) -> np.ndarray:
+        return self._ask_first(TrackedEnv.random_walk, seed, n_steps, hold)
+
     def share_facts(self, facts: EnvFacts) -> None:
         self._call(TrackedEnv.adopt_facts, facts)
 

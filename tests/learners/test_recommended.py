@@ -174,6 +174,7 @@ def test_the_buffer_stays_under_two_gigabytes():
         (DDPG, lambda: "FetchPush-v4", {}, "Give the env itself"),
         (DDPG, envs, {"gama": 0.9}, "Did you mean 'gamma'"),
         (PPO, envs, {"effector": False}, "override of PPO"),
+        (DDPG, envs, {"gait": "no"}, "`gait` is 'no'. Give False"),
         (DDPG, envs, {"gamma": 1.5}, "`gamma` is 1.5"),
         (DDPG, lambda: envs(Pusher), {"effector": ("robot", slice(1, 3))}, "slice of 2 entries.*'robot': 2"),
         (DDPG, lambda: envs(horizon=10**9), {}, "no time limit.*max_episode_steps"),
