@@ -57,6 +57,12 @@ def test_the_results_of_one_configuration_differ_only_in_their_env():
             assert not any(result["recipe"][part] for part in ("learner", "sampler_options", "curriculum"))
 
 
+def test_the_cheetahs_control_differs_only_in_its_gait():
+    cheetah = runpy.run_path(str(ROOT / "benchmarks/any_env.py"))["recipe_for"]("Cheetah")
+    for result in TABLES["select"]("cheetah-no-gait").values():
+        assert recipe_of(result) == replace(cheetah, name=result["name"], learner={"gait": False})
+
+
 def test_the_plain_ant_has_no_setting_of_its_own():
     recipe_for = runpy.run_path(str(ROOT / "benchmarks/plain_ant.py"))["recipe_for"]
     for result in TABLES["select"]("plain-ant").values():
