@@ -15,6 +15,7 @@ from sb3_goalgan.goals import ACHIEVED
 from sb3_goalgan.goals.judge import reported_success
 from sb3_goalgan.learners.effector import is_mostly_still
 from sb3_goalgan.sacx.tasks import SENSORS
+from sb3_goalgan.wrappers.spaces import random_actions
 from sb3_goalgan.wrappers.tracked import longest_episode
 
 #: The budget of an off-policy run on a goal env, in episodes, and its limits in steps.
@@ -104,11 +105,10 @@ def _look_at(recipe: Recipe) -> _Look:
 
 def _random_steps(env: gym.Env) -> list[tuple[Any, dict[str, Any]]]:
     """Return the observation and the info after each."""
-    env.action_space.seed(0)
     env.reset(seed=0)
     steps = []
-    for _ in range(_N_STEPS):
-        obs, _, terminated, truncated, info = env.step(env.action_space.sample())
+    for action in random_actions(env.action_space, 0, _N_STEPS):
+        obs, _, terminated, truncated, info = env.step(action)
         steps.append(copy.deepcopy((obs, info)))
         if terminated or truncated:
             env.reset()

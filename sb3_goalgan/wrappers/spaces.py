@@ -1,6 +1,7 @@
 """What an env's spaces declare."""
 
 import copy
+from collections.abc import Iterator
 from typing import Any
 
 import gymnasium as gym
@@ -43,12 +44,12 @@ def as_stored(goals: np.ndarray, dtype: np.dtype) -> np.ndarray:
     return (goals if dtype.kind == "f" else np.round(goals)).astype(dtype)
 
 
-def random_actions(space: gym.Space, seed: int, n: int, hold: bool = False) -> list[Any]:
+def random_actions(space: gym.Space, seed: int, n: int, hold: bool = False) -> Iterator[Any]:
     """Leave the space's own random stream as it is. With ``hold``, all are equal."""
     space = copy.deepcopy(space)
     space.seed(seed)
     first = space.sample()
-    return [copy.copy(first) if hold or not step else space.sample() for step in range(n)]
+    return (copy.copy(first) if hold or not step else space.sample() for step in range(n))
 
 
 def _bounds(space: gym.Space) -> tuple[np.ndarray, np.ndarray]:

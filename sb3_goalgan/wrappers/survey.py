@@ -72,7 +72,7 @@ class Survey:
         self._space = cast(gym.spaces.Dict, env.observation_space)
         self._dtype = np.dtype(self._space[DESIRED].dtype)
         self._seeds = make_rng(0, "survey").integers(2**31, size=N_TASK_GOALS).tolist()
-        self._plan = random_actions(env.action_space, 0, _PLAY_STEPS)
+        self._plan = list(random_actions(env.action_space, 0, _PLAY_STEPS))
 
     def run(self, thorough: bool) -> EnvFacts:
         # A reset may be costly, so an env whose bounds and tolerance were given gets three at most.

@@ -1,6 +1,5 @@
 """What the two wrappers share: resets that can be repeated, and a survey that leaves no trace."""
 
-import copy
 import pkgutil
 from abc import abstractmethod
 from collections.abc import Callable
@@ -35,12 +34,11 @@ def as_plain(value: ArrayLike | None) -> Any:
 
 def longest_episode(env: gym.Env) -> int:
     """Return the horizon that random episodes show."""
-    actions, longest = copy.deepcopy(env.action_space), 0
-    actions.seed(0)
+    actions, longest = random_actions(env.action_space, 0, _HORIZON_EPISODES * _LONGEST_EPISODE), 0
     for seed in range(_HORIZON_EPISODES):
         env.reset(seed=seed)
         for length in range(1, _LONGEST_EPISODE + 1):
-            terminated, truncated = env.step(actions.sample())[2:4]
+            terminated, truncated = env.step(next(actions))[2:4]
             if truncated:
                 return length
             if terminated:
