@@ -26,10 +26,9 @@ def test_the_recorded_recipes_of_a_tuned_study_still_build(study):
 
 
 def test_the_results_of_the_built_in_recipes_are_current():
-    for study in ("recipes", "recipes-ant", "spiral-samplers"):
+    for study, changes in (("recipes", {}), ("recipes-ant", {}), ("spiral-samplers", {"eval_every": 2500})):
         for recipe in map(recipe_of, TABLES["select"](study).values()):
-            built_in = RECIPES[recipe.name]
-            assert replace(recipe, stop_at=None, eval_every=built_in.eval_every, sampler="goal-gan") == built_in
+            assert replace(recipe, stop_at=None, sampler="goal-gan") == replace(RECIPES[recipe.name], **changes)
 
 
 @pytest.mark.parametrize("page", [name for name, text in PAGES.items() if "<!-- report " in text])
